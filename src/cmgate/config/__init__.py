@@ -1,0 +1,1 @@
+"""The gate file: its model and its loader."""

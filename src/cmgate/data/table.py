@@ -1,0 +1,49 @@
+"""What every source of rows looks like once it is open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import polars as pl
+
+from cmgate.errors import DataError
+
+# Rows counted in one query. It keeps Polars' 32-bit counts from wrapping, paces the progress bar,
+# and bounds the work that is repeated when a narrow key overflows.
+PART_ROWS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Part:
+    """A share of a table's rows."""
+
+    frame: pl.LazyFrame
+    rows: int | None  # what footers or the frame's height promise; None if unknown before a scan
+
+
+class Table(Protocol):
+    """A table that can be scanned any number of times."""
+
+    @property
+    def name(self) -> str:
+        """The table in messages: the path or paths as the user gave them, without credentials."""
+
+    @property
+    def files(self) -> Sequence[str]:
+        """Every file behind it, resolved and sorted; empty for a frame or standard input."""
+
+    @property
+    def schema(self) -> pl.Schema:
+        """The columns of all its files together. Those of a CSV are all text."""
+
+    def parts(self, columns: Sequence[str]) -> list[Part]:
+        """All rows, in order, with just these columns, typed as in `schema`.
+
+        Raises DataError if files lack one of them or conflict on it.
+        """
+
+    def verify(self, columns: Sequence[str]) -> None:
+        """Raise DataError if checksums stored with these columns show damage."""
+
+    def blame(self, columns: Sequence[str], error: BaseException) -> DataError:
+        """Turn the error of a failed scan into a message that names the file and the fix."""

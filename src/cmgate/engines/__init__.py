@@ -1,0 +1,1 @@
+"""Where rows are counted: on this machine or on Spark."""

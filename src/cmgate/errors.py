@@ -1,0 +1,50 @@
+"""The errors that users see, each with its exit code, and the phrases that they share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import ClassVar
+
+
+class CmgateError(Exception):
+    """A failure with a message for the user. Raised as is, it is neither config's nor data's."""
+
+    exit_code: ClassVar[int] = 4
+
+
+class ConfigError(CmgateError):
+    """Wrong usage, or a wrong gate file."""
+
+    exit_code = 2
+
+
+class DataError(CmgateError):
+    """The data cannot be read, lacks a column or breaks its schema."""
+
+    exit_code = 3
+
+
+def quoted(value: object) -> str:
+    """One value from the user's data or config, short and with control characters escaped."""
+    if value is None:
+        return "null"
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(values: Iterable[object], most: int = 10) -> str:
+    """The first few values, quoted, and how many were left out."""
+    items = list(values)
+    shown = ", ".join(quoted(item) for item in items[:most]) or "none"
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """`1 row`, `2,000 rows`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def suggestion(word: object, choices: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest valid spelling; or nothing."""
+    folded = {choice.casefold(): choice for choice in choices}
+    nearest = get_close_matches(str(word).casefold()[:100], folded, n=1)
+    return f" Did you mean {quoted(folded[nearest[0]])}?" if nearest else ""

@@ -1,0 +1,73 @@
+"""How a value in a table or a gate file becomes the name of a class or a segment."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+_USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"))
+_ISO_TIME = "%Y-%m-%dT%H:%M:%S%.fZ"
+
+
+def is_text(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
+
+
+def segment_name(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """The value as text: trimmed, with accents composed. Null, NaN and empty text are null."""
+    if dtype.is_float():
+        whole = (value == value.floor()) & (value.abs() < 2.0**63)
+        as_integer = value.cast(pl.Int64, strict=False).cast(pl.String)
+        return pl.when(whole).then(as_integer).otherwise(value.fill_nan(None).cast(pl.String))
+    if dtype.is_decimal():
+        return value.cast(pl.String).str.replace(r"\.0*$|(\.\d*[1-9])0+$", "${1}")
+    if isinstance(dtype, pl.Datetime):
+        utc = value.dt.convert_time_zone("UTC") if dtype.time_zone else value
+        return utc.dt.strftime(_ISO_TIME).str.strip_suffix("T00:00:00Z")
+    if isinstance(dtype, pl.Duration):
+        return value.dt.to_string("polars")
+    text = value.cast(pl.String)
+    if not is_text(dtype) and dtype != pl.Binary:
+        return text
+    text = text.str.strip_chars().str.normalize("NFC")
+    return text.replace(
+        {"": None, "NaN": None, "nan": None}
+        | {
+            spelling: word
+            for word in ("true", "false")
+            for spelling in (word.upper(), word.title())
+        }
+    )
+
+
+def class_name(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """As `segment_name`, and 1, 1.0, "1" and true are all "1". "01" stays "01"."""
+    text = segment_name(value, dtype).str.replace(r"^(-?(?:0|[1-9]\d*))[.,]0+$", "${1}")
+    return text.replace({"true": "1", "false": "0", "-0": "0"})
+
+
+def class_names(values: Iterable[object]) -> list[str | None]:
+    """The classes that values typed in a gate file or a flag stand for."""
+    return _typed(values).select(class_name(pl.first(), pl.String())).to_series().to_list()
+
+
+def segment_names(values: Iterable[object]) -> list[str | None]:
+    """The segments that values typed in a gate file or a flag stand for."""
+    return _typed(values).select(segment_name(pl.first(), pl.String())).to_series().to_list()
+
+
+def _typed(values: Iterable[object]) -> pl.DataFrame:
+    return pl.Series([None if v is None else str(v) for v in values], dtype=pl.String).to_frame()
+
+
+def natural_order(name: pl.Expr) -> list[pl.Expr]:
+    """Sort keys, for `nulls_last`: numbers by size, then text."""
+    return [name.cast(pl.Float64, strict=False), name]
+
+
+def usual_pair(classes: Iterable[str]) -> tuple[str, str] | None:
+    """(negative, positive) if the classes are one of the usual binary pairs, or half of one."""
+    spelt = {name.casefold(): name for name in classes}
+    for negative, positive in _USUAL_PAIRS:
+        if spelt and spelt.keys() <= {negative, positive}:
+            return spelt.get(negative, negative), spelt.get(positive, positive)
+    return None

@@ -1,0 +1,1 @@
+"""Judging metrics against the checks of a gate."""
