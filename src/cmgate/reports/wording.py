@@ -1,0 +1,162 @@
+"""The words and numbers that all reports share, and users' text made safe to print."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from cmgate.errors import counted
+
+if TYPE_CHECKING:
+    from cmgate.result import Result
+
+UNDEFINED = "n/a"
+
+# Control codes, line separators, marks that reorder text, and the two characters XML forbids.
+_UNPRINTABLE = (
+    *range(0x20),
+    *range(0x7F, 0xA0),
+    0x061C,
+    0x200E,
+    0x200F,
+    *range(0x2028, 0x202F),
+    *range(0x2066, 0x206A),
+    0xFFFE,
+    0xFFFF,
+)
+ESCAPES = {chr(code): ascii(chr(code))[1:-1] for code in _UNPRINTABLE}
+_TRANSLATION = str.maketrans(ESCAPES)
+
+# CI runners obey `##[name]` or `##vso[name]` anywhere, and `::name::` at the start of a line.
+_BRACKET_COMMAND = re.compile(r"(##[A-Za-z]*)\[")
+_COLONS_AT_WORD_START = re.compile(r"(?<!\S)::")
+_COLONS_AT_LINE_START = re.compile(r"^([^\S\n]*)::", re.MULTILINE)
+
+_OUTCOMES = {"fail": "failed", "warn": "warned", "inconclusive": "inconclusive", "waived": "waived"}
+
+
+def printable(text: object) -> str:
+    """One line that a terminal or a CI log shows as text, also once it is wrapped at spaces."""
+    line = str(text).encode(errors="backslashreplace").decode().translate(_TRANSLATION)
+    return _COLONS_AT_WORD_START.sub(r"\\::", _BRACKET_COMMAND.sub(r"\1\\[", line))
+
+
+def guard_line_starts(text: str) -> str:
+    """For printable text that was then broken inside words, which can put `::` first on a line."""
+    return _COLONS_AT_LINE_START.sub(r"\1\\::", text)
+
+
+def pasteable(command: str) -> str:
+    """The same shell command on one printable line, with `$'...'` words where it needs them."""
+    if not _needs_escapes(command):
+        return command
+    return " ".join(
+        _escaped_word(word) if _needs_escapes(word) else shlex.quote(word)
+        for word in shlex.split(command)
+    )
+
+
+def _needs_escapes(text: str) -> bool:
+    return not text.isprintable() or bool(_BRACKET_COMMAND.search(text))
+
+
+def _escaped_word(word: str) -> str:
+    data = word.encode(errors="surrogateescape")
+    plain = (chr(b) if 32 <= b < 127 and b not in b"\\'[!" else f"\\x{b:02x}" for b in data)
+    return f"$'{''.join(plain)}'"
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: max(most - 1, 0)] + "…"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """`0.850`, `7,214` or `n/a`. Rounding never turns a value into exactly 0 or 1."""
+    if value is None or value != value:
+        return UNDEFINED
+    if isinstance(value, int) or abs(value) >= 1000:
+        return f"{value:,.0f}"
+    if 0 < abs(value) < 0.5 * 10**-digits:
+        return f"{value:.1g}" if abs(value) > 1e-12 else f"{0:.{digits}f}"
+    while digits < 9 and abs(value) < 1 and abs(round(value, digits)) == 1:
+        digits += 1
+    return f"{value + 0.0:.{digits}f}"
+
+
+def signed(value: float | None) -> str:
+    """A change: `+0.012`, `-0.300`, `0.000`."""
+    return ("+" if value is not None and value > 1e-12 else "") + number(value)
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def interval(bounds: Sequence[float | None] | None) -> str:
+    """`[0.510, 0.850]`, or nothing where there is no interval."""
+    if not bounds or all(bound is None for bound in bounds):
+        return ""
+    return f"[{number(bounds[0])}, {number(bounds[1])}]"
+
+
+def limit_words(limit: Mapping[str, float]) -> str:
+    """`min 0.8`, `max_gap 0.1`: a check's limits, as the gate file has them."""
+    return ", ".join(f"{key} {value:,.10g}" for key, value in limit.items())
+
+
+def segment_words(segment: Mapping[str, object] | None) -> str:
+    """`country=NO, device=(missing)`. Not yet printable."""
+
+    def words(value: object) -> str:
+        if isinstance(value, list):
+            return " or ".join(map(words, value))
+        return "(missing)" if value is None else str(value)
+
+    return ", ".join(f"{key}={words(value)}" for key, value in (segment or {}).items()) or "overall"
+
+
+def entry_place(label: str | None, of_class: str | None) -> str:
+    """The segment and class of a check's entry, or nothing if it has neither. Not yet printable."""
+    parts = [label] if label and label != "overall" else []
+    return ", ".join(parts + ([] if of_class is None else [f"class {of_class}"]))
+
+
+def verdict_word(result: "Result") -> str:
+    """PASS, WARN, FAIL or ERROR; AUDIT or DISCOVER for a run that judged nothing."""
+    if result.summary or not result.passed:
+        return result.status.upper()
+    return "DISCOVER" if result.search else "AUDIT"
+
+
+def outcome(result: "Result") -> str:
+    """`2 of 5 checks failed, 1 warned, on 7,214 rows`. Not yet printable."""
+    if result.error:
+        return f"exit {result.error['code']}, " + " ".join(result.error["message"].split())
+    rows = counted(result.rows["evaluated"] if result.rows else 0, "row")
+    if result.search:
+        return f"{counted(len(result.findings), 'weak segment')} found in {rows}"
+    if not result.summary:
+        segments = result.segments.height - 1
+        return rows + (f" in {counted(segments, 'segment')}" if segments > 0 else "")
+    statuses: Counter[str] = Counter(check["status"] for check in result.summary)
+    lead = "fail" if statuses["fail"] else "pass"
+    checks = counted(len(result.summary), "check")
+    parts = [f"{statuses[lead]:,} of {checks} {_OUTCOMES.get(lead, 'passed')}"]
+    parts += [
+        f"{statuses[s]:,} {word}" for s, word in _OUTCOMES.items() if statuses[s] and s != lead
+    ]
+    if result.warnings:
+        parts.append(counted(len(result.warnings), "warning"))
+    return f"{', '.join(parts)}{',' if len(parts) > 1 else ''} on {rows}"
+
+
+def verdict_line(result: "Result", width: int = 200) -> str:
+    """The verdict in one printable line. It names the failed checks if they fit in `width`."""
+    name = f" {shortened(printable(result.name), max(width // 3, 12))}" if result.name else ""
+    line = f"{verdict_word(result)}{name}: {printable(outcome(result))}"
+    failed = ", ".join(check["name"] for check in result.summary if check["status"] == "fail")
+    named = f"{line} ({printable(failed)})"
+    return named if failed and len(named) <= width else shortened(line, width)
