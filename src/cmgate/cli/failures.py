@@ -1,0 +1,50 @@
+"""Whatever went wrong, as an error with an exit code and a message that is safe to show."""
+
+import os
+import traceback
+
+import click
+
+from cmgate.cli import terminal
+from cmgate.cli.process import Stopped
+from cmgate.errors import CmgateError, ConfigError
+from cmgate.reports.wording import printable, shortened
+
+_LONGEST_MESSAGE = 2000
+
+
+def explained(error: BaseException) -> CmgateError:
+    if os.environ.get("CMGATE_DEBUG"):
+        terminal.warn(_inert(_redacted("".join(traceback.format_exception(error)))))
+    match error:
+        case CmgateError():
+            return error
+        case click.UsageError():
+            path = error.ctx.command_path if error.ctx else "cmgate"
+            return ConfigError(f"{_redacted(error.format_message())}\nSee '{path} --help'.")
+        case Stopped() | KeyboardInterrupt():
+            return CmgateError(f"Stopped by {str(error) or 'SIGINT'} before the run was complete.")
+        case MemoryError():
+            return CmgateError("Out of memory. Try fewer or coarser segments.")
+    detail = shortened(_redacted(f"{type(error).__name__}: {error}"), _LONGEST_MESSAGE)
+    if isinstance(error, OSError):
+        return CmgateError(detail)
+    return CmgateError(
+        f"Unexpected {detail}\nThis may be a bug in cmgate. Set CMGATE_DEBUG=1 for a traceback."
+    )
+
+
+def announce(error: CmgateError) -> None:
+    terminal.warn(_inert(f"Error: {error}"))
+
+
+def _inert(text: str) -> str:
+    return "".join(printable(line) + "\n" for line in text.rstrip("\n").split("\n"))
+
+
+def _redacted(text: str) -> str:
+    try:
+        from cmgate.data.sources import redact
+    except ImportError as error:  # a broken install, which may be the very thing to report
+        return f"error, in an install that cannot be loaded: {error}"
+    return redact(text)

@@ -1,0 +1,138 @@
+"""What a run reads, so that no report is written over it.
+
+This is worked out before the gate is loaded, and from a gate however broken, because that is when
+earlier reports are removed.
+"""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+_PATH_KEYS = ("data", "label_table", "baseline")
+_GATE_ENDINGS = (".yaml", ".yml")
+_TABLE_ENDINGS = (".csv", ".parquet")  # of the reports that a folder of data would take for data
+_LARGEST_GATE = 1 << 20
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+_BETWEEN_VALUES = re.compile(r"""[\n,\[\]{}"']|:\s|\s-\s""")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    paths: Sequence[str]  # files, folders and globs
+    gate: str | None = None
+
+    @classmethod
+    def of(cls, data: Sequence[str], gate: str | None, settings: Mapping[str, Any]) -> "Inputs":
+        return cls([*data, *filter(None, (settings["label_table"], settings["baseline"]))], gate)
+
+    @classmethod
+    def among(cls, words: Sequence[str]) -> "Inputs":
+        """On a command line that cannot be parsed, any word may be an input."""
+        gates = (word for word in words if word.lower().endswith(_GATE_ENDINGS))
+        return cls(words, next(gates, None))
+
+    @property
+    def gate_name(self) -> str | None:
+        name = self._settings.get("name")
+        return name if isinstance(name, str) and name else None
+
+    def reader_of(self, output: str) -> str | None:
+        """The input through which `output` is read, or would be once it exists."""
+        beside = os.path.dirname(self.gate or "")
+        named = [path for key in _PATH_KEYS for path in _paths(self._settings.get(key))]
+        sources = [*self.paths, *(os.path.join(beside, os.path.expanduser(p)) for p in named)]
+        # A key may be misspelt or the YAML broken, so any value that names the very file counts.
+        values = set(_BETWEEN_VALUES.split(_COMMENT.sub("", self._text)))
+        files = [self.gate or "", *(os.path.join(beside, value.strip()) for value in values)]
+        readers = [source for source in sources if _reads(source, output)]
+        return next(iter(readers or (file for file in files if _same(file, output))), None)
+
+    @cached_property
+    def _text(self) -> str:
+        if not self.gate or not os.path.isfile(self.gate):  # a pipe can be read only once
+            return ""
+        try:
+            with open(self.gate, encoding="utf-8-sig", errors="replace") as file:
+                return file.read(_LARGEST_GATE)
+        except OSError:
+            return ""
+
+    @cached_property
+    def _settings(self) -> Mapping[str, object]:
+        if not self._text:
+            return {}
+        from ruamel.yaml import YAML
+
+        parser = YAML(typ="base")
+        parser.allow_duplicate_keys = True
+        try:
+            settings = parser.load(self._text)
+        except Exception:  # loading the gate for the run will say what is wrong with it
+            return {}
+        return settings if isinstance(settings, dict) else {}
+
+
+def _paths(setting: object) -> list[str]:
+    value = setting.get("path") if isinstance(setting, dict) else setting
+    return [
+        path for path in (value if isinstance(value, list) else [value]) if isinstance(path, str)
+    ]
+
+
+def _reads(source: str, output: str) -> bool:
+    source = "/dev/stdin" if source == "-" else os.path.expanduser(source.removeprefix("file://"))
+    if not source or "://" in source or "\0" in source:
+        return False
+    is_glob = not os.path.exists(source) and glob.has_magic(source)
+    if is_glob and _would_match(source, output):
+        return True
+    found = glob.glob(source, recursive=True) if is_glob else [source]
+    return any(_same(path, output) or _folder_reads(path, output) for path in found)
+
+
+def _same(first: str, second: str) -> bool:
+    try:
+        return os.path.samefile(first, second)
+    except OSError:
+        return os.path.realpath(first) == os.path.realpath(second)
+    except ValueError:  # not a path at all
+        return False
+
+
+def _would_match(pattern: str, output: str) -> bool:
+    """Whether a glob would find a file that does not exist yet."""
+
+    def matches(wanted: Sequence[str], parts: Sequence[str]) -> bool:
+        if not wanted or not parts:
+            return not wanted and not parts
+        if wanted[0] == "**":
+            return matches(wanted[1:], parts) or matches(wanted, parts[1:])
+        same = parts[0] == wanted[0] or fnmatch(parts[0], wanted[0])
+        return same and matches(wanted[1:], parts[1:])
+
+    return matches(Path(os.path.realpath(pattern)).parts, Path(os.path.realpath(output)).parts)
+
+
+def _folder_reads(folder: str, output: str) -> bool:
+    if not os.path.isdir(folder):
+        return False
+    root, target = Path(os.path.realpath(folder)), Path(os.path.realpath(output))
+    if target.is_relative_to(root) and target.suffix.lower() in _TABLE_ENDINGS:
+        return not any(map(_is_hidden, target.relative_to(root).parts))
+    return target.exists() and any(_same(table, output) for table in _tables_in(folder))
+
+
+def _tables_in(folder: str) -> Iterator[str]:
+    for path in glob.iglob(os.path.join(glob.escape(folder), "**"), recursive=True):
+        if path.lower().endswith(_TABLE_ENDINGS):
+            yield path
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "_")) and "=" not in name

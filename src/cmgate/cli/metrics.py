@@ -1,0 +1,70 @@
+"""`cmgate metrics`."""
+
+import json
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+
+import click
+
+from cmgate.cli import terminal
+from cmgate.cli.delivery import PRINTED_FORMATS
+
+Described = Mapping[str, str]
+
+
+@click.command("metrics")
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(PRINTED_FORMATS),
+    default="text",
+    help="Of standard output.",
+)
+def command(format_name: str) -> None:
+    """List every metric: formula, direction, range, aliases.
+
+    \b
+    Examples:
+      cmgate metrics
+      cmgate metrics --format json
+    """
+    from cmgate.metrics.registry import describe
+
+    metrics = describe()
+    if format_name == "json":
+        report = json.dumps(metrics, indent=2)
+    else:
+        report = "\n".join((_text if format_name == "text" else _markdown)(metrics)).strip()
+    terminal.show(report + "\n", format_name)
+
+
+def _groups(metrics: Sequence[Described]) -> dict[str, list[Described]]:
+    groups: dict[str, list[Described]] = {}
+    for metric in metrics:
+        groups.setdefault(metric["group"], []).append(metric)
+    return groups
+
+
+def _text(metrics: Sequence[Described]) -> Iterator[str]:
+    view = terminal.view()
+    indent = " " * 6
+    for group, members in _groups(metrics).items():
+        yield "\n" + textwrap.fill(group, view.width)
+        for metric in members:
+            name = click.style(metric["name"], bold=True) if view.color else metric["name"]
+            yield f"  {name}" + (f" ({metric['aliases']})" if metric["aliases"] else "")
+            facts = [metric["direction"], metric["range"]]
+            facts += [f"{key}: {metric[key]}" for key in ("parameter", "interval") if metric[key]]
+            for line in (metric["formula"], "; ".join(filter(None, facts))):
+                yield textwrap.fill(
+                    line, view.width, initial_indent=indent, subsequent_indent=indent
+                )
+
+
+def _markdown(metrics: Sequence[Described]) -> Iterator[str]:
+    keys = ("name", "aliases", "formula", "direction", "range", "parameter", "interval")
+    for group, members in _groups(metrics).items():
+        yield f"\n## {group}\n"
+        header = [key.capitalize() for key in keys]
+        for cells in (header, ["---"] * len(keys), *([m[key] for key in keys] for m in members)):
+            yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"

@@ -1,0 +1,49 @@
+"""Standard output, which holds the result, and standard error, which holds everything else."""
+
+import os
+import shutil
+import sys
+from contextlib import suppress
+from typing import TextIO
+
+from cmgate.errors import CmgateError
+from cmgate.reports import View
+
+_NARROWEST, _WIDEST = 40, 160
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def view(top: int | None = None, transpose: bool = False) -> View:
+    """The width and colour that suit standard output. A pipe gets 80 plain columns."""
+    forced = os.environ.get("FORCE_COLOR", "") not in ("", "0")
+    color = not os.environ.get("NO_COLOR") and (forced or is_terminal(sys.stdout))
+    width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
+    return View(top=top, transpose=transpose, width=width, color=color)
+
+
+def show(content: str | bytes, format_name: str = "text") -> None:
+    """Write all of it to standard output, or raise. Only text follows the terminal's encoding."""
+    if sys.stdout is None:
+        raise CmgateError("Cannot write to standard output: it is closed.")
+    if isinstance(content, str):
+        encoding = sys.stdout.encoding if format_name == "text" else "utf-8"
+        content = content.encode(encoding, "backslashreplace")
+    try:
+        sys.stdout.flush()
+        rest = memoryview(content)
+        while rest:  # under `python -u`, one write may take only a part
+            rest = rest[sys.stdout.buffer.write(rest) :]
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        raise CmgateError(f"Cannot write to standard output: {error.strerror}.") from error
+
+
+def warn(text: str) -> None:
+    """Write to standard error. If that is broken, the exit code and reports still stand."""
+    if sys.stderr is not None:
+        with suppress(OSError):
+            sys.stderr.write(text)
+            sys.stderr.flush()
