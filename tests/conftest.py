@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+NO_PUBLIC_DATA = "the public tables are not in ../shared/data, beside the checkout"
 # What a CI service or a developer's shell sets, and that changes what cmgate prints.
 AMBIENT = ("GITHUB_", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "CMGATE_DEBUG")
 
@@ -22,7 +23,7 @@ def public_data():
     """The folder of public prediction tables, which are not part of the repository."""
     folder = ROOT.parent / "shared" / "data"
     if not folder.is_dir():
-        pytest.skip("the public tables are not in ../shared/data, beside the checkout")
+        pytest.skip(NO_PUBLIC_DATA)
     return folder
 
 
@@ -51,6 +52,11 @@ def cli(tmp_path):
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail if any test was skipped")
+    parser.addoption(
+        "--without-public-data",
+        action="store_true",
+        help="with --no-skips, still allow the tests of the public tables to be skipped",
+    )
 
 
 def pytest_runtest_setup(item):
@@ -61,7 +67,9 @@ def pytest_runtest_setup(item):
 
 def skipped(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
-    return reporter.stats.get("skipped", []) if reporter else []
+    reasons = [str(r.longrepr) for r in reporter.stats.get("skipped", [])] if reporter else []
+    excused = config.getoption("without_public_data")
+    return [reason for reason in reasons if not (excused and NO_PUBLIC_DATA in reason)]
 
 
 def pytest_sessionfinish(session):
@@ -70,11 +78,11 @@ def pytest_sessionfinish(session):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    reports = skipped(config)
-    if any("Java" in str(report.longrepr) for report in reports):
+    reasons = skipped(config)
+    if any("Java" in reason for reason in reasons):
         message = (
             "The Spark tests were SKIPPED for lack of Java. Install Java 17 or 21 to run them."
         )
         terminalreporter.write_line(message, yellow=True, bold=True)
-    if reports and config.getoption("no_skips"):
+    if reasons and config.getoption("no_skips"):
         terminalreporter.write_line("Failing, because --no-skips allows no skipped test.", red=True)
