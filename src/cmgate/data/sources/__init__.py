@@ -1,46 +1,53 @@
-"""Opening files and frames as tables."""
+"""Opening files, folders, URLs and frames as tables."""
 
 import os
+import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from urllib.parse import unquote
 
-import polars as pl
-
+from cmgate.data.sources import folders
+from cmgate.data.sources.formats import Reader
+from cmgate.data.sources.frames import FRAME, open_frame
+from cmgate.data.sources.local import STANDARD_INPUT, LocalFiles
 from cmgate.data.sources.redaction import redact
-from cmgate.data.table import Part, Table
-from cmgate.errors import DataError
+from cmgate.data.sources.remote import RemoteFiles
+from cmgate.data.sources.source import Source
+from cmgate.data.sources.union import Union
+from cmgate.data.table import Table
+from cmgate.errors import ConfigError
 
 __all__ = ["open_table", "redact"]
 
-
-@dataclass
-class _Scan:
-    name: str
-    files: Sequence[str]
-    frame: pl.LazyFrame
-
-    @property
-    def schema(self) -> pl.Schema:
-        return self.frame.collect_schema()
-
-    def parts(self, columns: Sequence[str]) -> list[Part]:
-        return [Part(self.frame.select(columns), None)]
-
-    def verify(self, columns: Sequence[str]) -> None:
-        pass
-
-    def blame(self, columns: Sequence[str], error: BaseException) -> DataError:
-        return DataError(redact(f"Cannot read {self.name}: {error}"))
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.I)
+_NAMES_SHOWN = 3
 
 
 def open_table(data: object, wanted: Collection[str], encoding: str | None = None) -> Table:
-    """Open paths or a frame."""
-    if isinstance(data, str | os.PathLike):
-        data = [data]
-    if not isinstance(data, list | tuple):
-        frame = data if isinstance(data, pl.LazyFrame) else pl.DataFrame(data).lazy()  # type: ignore[arg-type]
-        return _Scan("the frame", [], frame)
-    paths = [os.fspath(path) for path in data]
-    csv = paths[0].endswith(".csv")
-    frame = pl.scan_csv(paths, infer_schema=False) if csv else pl.scan_parquet(paths)
-    return _Scan(", ".join(paths), sorted(map(os.path.realpath, paths)), frame)
+    """Open a frame, or one or more paths, globs, folders, URLs or `-`.
+
+    `wanted` holds column names that the table may have: they tell a text table's header from its
+    titles. Keep the table while its parts are in use, as it owns their temporary files.
+    """
+    given = [data] if isinstance(data, str | os.PathLike) else data
+    if not isinstance(given, Sequence) or isinstance(given, bytes):
+        return Union(FRAME.name, [], [open_frame(data)])
+    if not given or not all(isinstance(path, str | os.PathLike) and path for path in given):
+        raise ConfigError("Give the data as a path, a list of paths or one data frame.")
+    paths = [os.fsdecode(path) for path in given]
+    paths = [path for path in paths if not folders.is_marker(os.path.basename(path))] or paths
+
+    reader = Reader(wanted, encoding)
+    local, remote = LocalFiles(reader), RemoteFiles(reader)
+    sources: list[Source] = []
+    for path in paths:
+        if path.startswith("file://"):
+            sources += local.open(unquote(path.removeprefix("file://")))
+        else:
+            sources += remote.open(path) if _URL.match(path) else local.open(path)
+    files = sorted(local.files | {redact(url) for url in remote.files})
+    return Union(_name(paths), files, sources, keep=reader.scratch)
+
+
+def _name(paths: list[str]) -> str:
+    shown = ", ".join(STANDARD_INPUT if p == "-" else redact(p) for p in paths[:_NAMES_SHOWN])
+    return f"{shown} and {len(paths) - _NAMES_SHOWN:,} more" if paths[_NAMES_SHOWN:] else shown

@@ -1,0 +1,153 @@
+"""CSV and its relatives, with every cell as text."""
+
+import codecs
+import csv
+import io
+from collections.abc import Iterator, Sequence, Set
+from itertools import islice
+
+import polars as pl
+
+from cmgate.data.sources.header import Header, find_header, is_empty, row_above
+from cmgate.data.sources.scratch import Scratch
+from cmgate.data.sources.source import FrameSource, Location, unreadable
+from cmgate.data.sources.text import ENCODING_FIX, undecodable
+from cmgate.data.table import Part
+from cmgate.errors import DataError, counted, quoted
+
+_TOP_BYTES = 1 << 20
+_LONGEST_CELL = 1 << 26
+_QUOTING = 'Put quotes around a cell that holds the separator, and write a quote in it as "".'
+
+
+class DelimitedSource(FrameSource):
+    """A UTF-8 file. Polars scans it in place if it is regular, and otherwise a tidied copy."""
+
+    typed = False
+
+    def __init__(self, location: Location, wanted: Set[str], scratch: Scratch) -> None:
+        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+        top = _top(location)
+        header = find_header(top, wanted)
+        if header is None:
+            raise unreadable(location, "it has no header line")
+        if line := row_above(top, header, wanted):
+            cause = f"line {line} looks like a row, but the header is on line {header.start + 1}"
+            raise unreadable(location, cause, "Move the header above the rows.")
+        self._header, self._scratch, self._surveyed = header, scratch, False
+        self._lines = list(islice(io.StringIO(top, newline=""), header.end))
+        names = [name or f"column_{at}" for at, name in enumerate(header.names, 1)]
+        schema = {str(at): pl.String for at in range(len(names))}
+        super().__init__(location, pl.LazyFrame(schema=schema), names)
+        if not header.rows and len(top) < _TOP_BYTES // 4:
+            self._survey()
+
+    def scan(self, columns: Sequence[str]) -> Part:
+        self._survey()
+        return super().scan(columns)
+
+    def _survey(self) -> None:
+        if self._surveyed:
+            return
+        from cmgate.data.sources.regular import survey
+
+        header, path = self._header, self.location.path
+        found = None
+        if not any(line.endswith("\r") for line in self._lines):
+            with open(path, "rb") as file:
+                for _ in range(header.end):
+                    file.readline()
+                last_line = self._lines[-1].rstrip("\r\n").encode()
+                found = survey(file, header.separator, len(header.cells), last_line)
+        if found is None or not found.rows:
+            path, self.rows = self._tidy_copy()
+            frame = self._scan_csv(path, 0, quotes=True)
+        else:
+            self.rows = found.rows
+            frame = self._scan_csv(path, header.end, found.quotes)
+            if found.empty_rows:
+                filler = f' "\r\n{header.separator}'
+                frame = frame.filter(pl.any_horizontal(pl.all().str.strip_chars(filler) != ""))
+        line = self._lines[-1]
+        if f"{header.separator} " in line or f" {header.separator}" in line:
+            # The header shows that spaces around the separator are layout.
+            frame = frame.select(pl.all().str.strip_chars(" ").replace("", None))
+        self.frame, self._surveyed = frame, True
+
+    def _scan_csv(self, path: str, skip: int, quotes: bool) -> pl.LazyFrame:
+        return pl.scan_csv(
+            path,
+            glob=False,
+            separator=self._header.separator,
+            has_header=False,
+            skip_lines=skip,
+            schema=self.frame.collect_schema(),
+            quote_char='"' if quotes else None,
+            null_values=[""] if quotes else None,
+        )
+
+    def _tidy_copy(self) -> tuple[str, int]:
+        path, rows = self._scratch.path(), 0
+        with open(path, "w", encoding="utf-8", newline="") as copy:
+            writer = csv.writer(copy, delimiter=self._header.separator, quoting=csv.QUOTE_ALL)
+            for cells in _rows(self.location, self._header):
+                writer.writerow(cells)
+                rows += 1
+        return path, rows
+
+
+def _top(location: Location) -> str:
+    with open(location.path, "rb") as file:
+        data = file.read(_TOP_BYTES)
+    try:
+        top = codecs.getincrementaldecoder("utf-8-sig")().decode(data)
+    except UnicodeError as error:
+        raise undecodable(location, error) from None
+    if "\0" in top:
+        raise _binary(location)
+    return top
+
+
+def _binary(location: Location) -> DataError:
+    cause = "it has zero bytes in it, so it is damaged, or no table, or not UTF-8"
+    return unreadable(location, cause, ENCODING_FIX.replace("cp1252", "utf-16-le"))
+
+
+def _rows(location: Location, header: Header) -> Iterator[list[str]]:
+    """The rows, as wide as the header. Any doubt about which column a cell is in is an error."""
+    names, width = header.names, len(header.cells)
+    named = max(at for at, name in enumerate(names, 1) if name)
+    usual = None
+    for line, cells in _records(location, header):
+        if is_empty(cells) or [cell.strip('\ufeff "') for cell in cells] == names:
+            continue
+        # Rows may all have more or fewer separators than the header, if only empty cells differ.
+        if usual is None and len(cells) >= named and is_empty(cells[width:]):
+            usual = len(cells)
+        if len(cells) != usual or not is_empty(cells[width:]):
+            cause = (
+                f"line {line:,} has {counted(len(cells), 'cell')} where {usual or width} are "
+                f"expected: {quoted(header.separator.join(cells))}"
+            )
+            short = "Complete the row, or remove it if it is a note or a total."
+            raise unreadable(location, cause, short if len(cells) < (usual or width) else _QUOTING)
+        yield cells[:width] + [""] * (width - len(cells))
+
+
+def _records(location: Location, header: Header) -> Iterator[tuple[int, list[str]]]:
+    """Each record below the header, with the number of its first line."""
+    line = header.end + 1
+    with open(location.path, encoding="utf-8-sig", newline="") as file:
+        lines = (text.removeprefix("\ufeff") for text in islice(file, header.end, None))
+        reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                if "\0" in "".join(cells):
+                    raise _binary(location)
+                yield line, cells
+                line = header.end + reader.line_num + 1
+        except UnicodeError as error:
+            raise undecodable(location, error) from None
+        except csv.Error:
+            cause = f"a quote on line {line:,} is not closed at the end of its cell"
+            raise unreadable(location, cause, _QUOTING) from None

@@ -1,0 +1,80 @@
+"""Which files in a folder, or matched by a glob, are the table."""
+
+import re
+from collections.abc import Callable, Sequence, Set
+
+from cmgate.data.sources import formats
+from cmgate.data.sources.header import find_header
+from cmgate.data.sources.source import Location, shown
+from cmgate.errors import DataError
+
+# Endings that promise a table. Such a file is read or refused, never skipped.
+_TABLES = {
+    *formats.PARQUET_ENDINGS,
+    *formats.ARROW_ENDINGS,
+    *formats.JSON_LINES_ENDINGS,
+    *formats.DELIMITED_ENDINGS,
+    *(".xlsx", ".xls", ".orc", ".avro"),
+}
+_MARKER = re.compile(r"_SUCCESS|_(common_)?metadata|_(started|committed)_.*|.*(\.crc|\$folder\$)")
+_NOTE = re.compile(
+    r"(readme|licen[cs]e|notice|changelog|manifest)(\.txt)?"
+    r"|.*\.(md|rst|html?|xml|prom|ya?ml|toml|log|py|ipynb|sql|sh|png|svg|pdf)",
+    re.I,
+)
+_PART = re.compile(r"part[-_.]?\d|\d{5}")
+_RESULT = re.compile(rb'\s*\{\s*"schema_version":\s*\d+,\s*"name":')
+
+
+def is_hidden(name: str) -> bool:
+    """Whether writers use this name for a file or folder that is not part of the table."""
+    return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
+
+
+def is_marker(name: str) -> bool:
+    """Whether this is a writer's bookkeeping, which a shell's `*` picks up."""
+    return _MARKER.fullmatch(name) is not None
+
+
+def base_name(location: Location) -> str:
+    return location.name.replace("\\", "/").rpartition("/")[2]
+
+
+def tables_among(
+    found: Sequence[Location], wanted: Set[str], head_of: Callable[[Location], bytes]
+) -> list[Location]:
+    """Leave out notes and reports, and keep anything that may be rows, damaged or not.
+
+    A file whose ending promises nothing is kept if it, or another with that ending, looks like the
+    table: a damaged file no longer does, but its neighbours give it away.
+    """
+    named = [(location, base_name(location)) for location in found]
+    for location, name in named:
+        if name.endswith(".metadata.json"):
+            raise DataError(
+                f"{shown(location)} belongs to an Iceberg table, whose files include deleted rows. "
+                "Export the table to Parquet, or pass a frame from `polars.scan_iceberg`."
+            )
+    files, endings = [], set()
+    for location, name in named:
+        if is_marker(name) or _NOTE.fullmatch(name):
+            continue
+        ending = formats.ending(name)
+        head = b"" if ending in _TABLES else head_of(location)
+        if _RESULT.match(head):
+            continue
+        files.append((location, ending))
+        if ending in _TABLES or _PART.match(name) or _looks_like_table(head, wanted):
+            endings.add(ending)
+    return [location for location, ending in files if ending in endings or not endings]
+
+
+def _looks_like_table(head: bytes, wanted: Set[str]) -> bool:
+    if head.startswith(formats.MAGIC_NUMBERS):
+        return True
+    top = head.replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff \r\n").casefold()
+    if top.startswith(("{", "[")):
+        rows = top if top.startswith("[") else top.partition("\n")[0]
+        return any(f'"{name.partition(".")[0]}"' in rows for name in wanted)
+    header = find_header(top, wanted)
+    return header is not None and header.matches(wanted) > 0

@@ -1,0 +1,121 @@
+"""Telling a file's format from its first bytes, and opening it."""
+
+import os
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import polars as pl
+
+from cmgate.data.sources import parquet, text
+from cmgate.data.sources.delimited import DelimitedSource
+from cmgate.data.sources.json_lines import JsonSource
+from cmgate.data.sources.scratch import Scratch
+from cmgate.data.sources.source import FrameSource, Location, Source, folded, unreadable
+
+PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
+ARROW_ENDINGS = (".arrow", ".arrows", ".feather", ".ipc")
+JSON_LINES_ENDINGS = (".jsonl", ".ndjson")
+DELIMITED_ENDINGS = (".csv", ".tsv", ".tab", ".psv")
+HEAD_BYTES = 4096
+
+_ARROW_FILE, _ARROW_STREAM = b"ARROW1", b"\xff\xff\xff\xff"
+_COMPRESSED = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bz2"}
+_FOREIGN = {
+    b"PK\x03\x04": "an Excel workbook or a zip archive",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"\xfd7zXZ": "compressed with xz",
+    b"ORC\n": "an ORC file",
+    b"ORC\x11": "an ORC file",
+    b"Obj\x01": "an Avro file",
+    b"SQLite format": "an SQLite database",
+    b"\x80\x04\x95": "a Python pickle",
+    b"\x80\x05\x95": "a Python pickle",
+    b"\x89HDF": "an HDF5 file",
+    b"%PDF": "a PDF document",
+    b"PARE\x00": "encrypted Parquet",
+    b"version https://git-lfs": "a Git LFS pointer, not the file itself",
+}
+MAGIC_NUMBERS = (parquet.MAGIC, _ARROW_FILE, _ARROW_STREAM, *_COMPRESSED)
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+
+
+def ending(name: str) -> str:
+    """A file's ending in lower case, not counting that of its compression."""
+    return os.path.splitext(re.sub(r"\.(gz|gzip|zst|bz2)$", "", name.lower()))[1]
+
+
+def head_of(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read(HEAD_BYTES)
+
+
+class Reader:
+    """Opens the local files of one table."""
+
+    def __init__(self, wanted: Collection[str], encoding: str | None) -> None:
+        self.wanted = {folded(name) for name in wanted}
+        self.encoding = encoding
+        self.scratch = Scratch()
+        self._schemas: parquet.Schemas = {}
+
+    def open(self, location: Location) -> Source:
+        head = head_of(location.path)
+        if codec := next((c for magic, c in _COMPRESSED.items() if head.startswith(magic)), None):
+            location = replace(location, path=self._decompressed(location.path, codec))
+            head = head_of(location.path)
+        if not head:
+            raise unreadable(location, "it is empty (0 bytes)", "Check the job that writes it.")
+        if head.startswith(parquet.MAGIC):
+            return parquet.open_parquet(location, head, self._schemas)
+        if head.startswith((_ARROW_FILE, _ARROW_STREAM)):
+            return open_arrow(location, self._arrow_file(location.path, head))
+        if kind := next((k for magic, k in _FOREIGN.items() if head.startswith(magic)), None):
+            raise unreadable(location, f"it is {kind}", "Give the table as CSV or Parquet.")
+        if ending(location.name) in PARQUET_ENDINGS + ARROW_ENDINGS:
+            kind = "Parquet" if ending(location.name) in PARQUET_ENDINGS else "Arrow"
+            raise unreadable(location, f"it is damaged, or not {kind} as its name says")
+        return self._open_text(location, head)
+
+    def _open_text(self, location: Location, head: bytes) -> Source:
+        codec = text.codec_of(head, self.encoding)
+        start = _JSON.match(head.decode(codec, "replace"))
+        is_json = start is not None or ending(location.name) in (*JSON_LINES_ENDINGS, ".json")
+        if codec != "utf-8" and (is_json or codec != "utf-8-sig"):
+            location = replace(location, path=text.as_utf8(location, codec, self.scratch))
+        if is_json:
+            return JsonSource(location, bool(start and start[1]), self.scratch)
+        return DelimitedSource(location, self.wanted, self.scratch)
+
+    def _decompressed(self, path: str, codec: str) -> str:
+        import pyarrow
+
+        with pyarrow.CompressedInputStream(pyarrow.OSFile(path), codec) as stream:
+            return self.scratch.copy(stream)
+
+    def _arrow_file(self, path: str, head: bytes) -> str:
+        """The path of an Arrow file: this one, or a copy if it is a stream, which has no index."""
+        if head.startswith(_ARROW_FILE):
+            return path
+        import pyarrow
+
+        copy = self.scratch.path()
+        with pyarrow.OSFile(path) as file, pyarrow.ipc.open_stream(file) as batches:
+            # A stream may replace a dictionary between batches, and a file may not.
+            plain = pyarrow.schema(
+                field.with_type(field.type.value_type)
+                if pyarrow.types.is_dictionary(field.type)
+                else field
+                for field in batches.schema
+            )
+            with pyarrow.ipc.new_file(copy, plain) as writer:
+                for batch in batches:
+                    batch.validate(full=True)
+                    writer.write(batch.cast(plain))
+        return copy
+
+
+def open_arrow(location: Location, path: str) -> FrameSource:
+    source = FrameSource(location, pl.scan_ipc(path, glob=False, hive_partitioning=False))
+    source.rows = source.frame.select(pl.len()).collect().item()
+    return source

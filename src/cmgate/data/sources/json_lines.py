@@ -1,0 +1,93 @@
+"""JSON Lines, and JSON arrays of objects."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from cmgate.data.sources.scratch import Scratch
+from cmgate.data.sources.source import FrameSource, Location, unreadable
+from cmgate.data.sources.text import undecodable
+from cmgate.errors import quoted
+
+_FIX = "Write one JSON object on each line."
+_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
+
+class JsonSource(FrameSource):
+    """A UTF-8 file, parsed once into Arrow, with the keys and types of all its rows."""
+
+    typed = False
+
+    def __init__(self, location: Location, is_array: bool, scratch: Scratch) -> None:
+        copy = scratch.path()
+        if is_array or not _parsed(location.path, copy):
+            tidy = _tidy_copy(location, is_array, scratch)
+            _parse(tidy, copy)
+        frame = pl.scan_ipc(copy, glob=False, hive_partitioning=False)
+        super().__init__(location, frame)
+        self.rows = frame.select(pl.len()).collect().item()
+
+
+def _parse(path: str, copy: str) -> None:
+    # An open file, as Polars would read brackets in a path as a pattern.
+    with open(path, "rb") as file:
+        pl.scan_ndjson(file, infer_schema_length=None).sink_ipc(copy, compression="lz4")
+
+
+def _parsed(path: str, copy: str) -> bool:
+    try:
+        _parse(path, copy)
+    except _FAILURES:
+        return False
+    return True
+
+
+def _tidy_copy(location: Location, is_array: bool, scratch: Scratch) -> str:
+    """A copy without what Python writes and Polars refuses: NaN, and true beside numbers."""
+    kinds: dict[str, set[type]] = {}
+    for row in _objects(location, is_array):
+        for key, value in row.items():
+            kinds.setdefault(key, set()).add(type(value))
+    mixed = [key for key, found in kinds.items() if len(found - {type(None)}) > 1]
+    as_text = [key for key in mixed if not kinds[key] <= {int, float, type(None)}]
+    path = scratch.path()
+    with open(path, "w", encoding="utf-8") as copy:
+        for row in _objects(location, is_array):
+            for key in as_text:
+                if not isinstance(row.get(key), str | None):
+                    row[key] = json.dumps(row[key])
+            copy.write(json.dumps(row) + "\n")
+    return path
+
+
+def _constant(word: str) -> str | None:
+    return None if word == "NaN" else word.replace("Infinity", "inf")
+
+
+def _integer(digits: str) -> int | str:
+    return int(digits) if len(digits) < 38 else digits
+
+
+def _objects(location: Location, is_array: bool) -> Iterator[dict[str, Any]]:
+    decode = json.JSONDecoder(parse_constant=_constant, parse_int=_integer).decode
+    with open(location.path, encoding="utf-8") as file:
+        try:
+            for number, text in enumerate([file.read()] if is_array else file):
+                line = text.removeprefix("\ufeff")
+                if not line.strip():
+                    continue
+                try:
+                    value = decode(line if is_array else line.rstrip())
+                except json.JSONDecodeError as error:
+                    near = quoted(line[max(0, error.pos - 40) : error.pos + 15].strip())
+                    cause = f"line {number + error.lineno:,} is not valid JSON, near {near}"
+                    raise unreadable(location, cause, _FIX) from None
+                for row in value if is_array else [value]:
+                    if not isinstance(row, dict):
+                        where = "its array" if is_array else f"line {number + 1:,}"
+                        raise unreadable(location, f"{where} holds {quoted(row)}", _FIX)
+                    yield row
+        except UnicodeError as error:
+            raise undecodable(location, error) from None

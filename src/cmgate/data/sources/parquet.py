@@ -1,0 +1,113 @@
+"""Parquet files: PyArrow reads the footers, and Polars the rows."""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+import polars as pl
+
+from cmgate.data.sources import checksums
+from cmgate.data.sources.source import Location, Source, shown, unreadable
+from cmgate.data.table import Part
+from cmgate.errors import DataError, quoted
+
+MAGIC = b"PAR1"
+Schemas = dict[bytes, Mapping[str, pl.DataType]]
+
+
+class ParquetSource(Source):
+    """One Parquet file. Of its footer, which can be large, only what every scan needs is kept."""
+
+    rows: int
+
+    def __init__(
+        self,
+        location: Location,
+        schema: Mapping[str, pl.DataType],
+        group_rows: Sequence[int],
+        checksummed: bool = False,
+    ) -> None:
+        super().__init__(location, schema)
+        self.rows = sum(group_rows)
+        self._group_rows = group_rows
+        self._checksummed = checksummed
+        self._verified: set[str] = set()
+
+    def scan(self, columns: Sequence[str]) -> Part:
+        return Part(scan_together([self], columns), self.rows)
+
+    def cuts(self) -> Sequence[int] | None:
+        return list(accumulate(self._group_rows)) if len(self._group_rows) > 1 else None
+
+    def verify(self, columns: Sequence[str]) -> None:
+        if not self._checksummed or self._verified.issuperset(columns):
+            return
+        footer = _footer(self.location.path)
+        fields = tuple(f"{name}." for name in columns if name not in self._verified)
+        paths = (footer.schema.column(leaf).path for leaf in range(footer.num_columns))
+        leaves = {leaf: path for leaf, path in enumerate(paths) if f"{path}.".startswith(fields)}
+        with open(self.location.path, "rb") as file:
+            for number in range(footer.num_row_groups):
+                group = footer.row_group(number)
+                for leaf, path in leaves.items():
+                    chunk = group.column(leaf)
+                    file.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
+                    if not checksums.is_intact(file.read(chunk.total_compressed_size)):
+                        raise DataError(
+                            f"{shown(self.location)} is damaged: column {quoted(path)} does not "
+                            f"match its checksum in row group {number + 1}. "
+                            "Copy or write the file again."
+                        )
+        self._verified.update(columns)
+
+
+def open_parquet(location: Location, head: bytes, schemas: Schemas) -> ParquetSource:
+    """Read a local file's footer. Files with the same columns share one entry of `schemas`."""
+    footer = _footer(location.path)
+    group_rows = [footer.row_group(number).num_rows for number in range(footer.num_row_groups)]
+    if sum(group_rows) != footer.num_rows or min(group_rows, default=0) < 0:
+        raise unreadable(location, "its footer is damaged, as the row counts there disagree")
+    key = footer.schema.to_arrow_schema().remove_metadata().serialize().to_pybytes()
+    if key not in schemas:
+        schemas[key] = dict(_scan([location.path]).collect_schema())
+    checksummed = checksums.has_checksum(head[len(MAGIC) :])
+    return ParquetSource(location, schemas[key], group_rows, checksummed)
+
+
+def open_remote_parquet(location: Location) -> ParquetSource:
+    """Read a footer through Polars, so that one set of credentials serves for everything."""
+    frame = _scan([location.path])
+    schema = dict(frame.collect_schema())
+    return ParquetSource(location, schema, [frame.select(pl.len()).collect().item()])
+
+
+def scan_together(
+    sources: Sequence[Source],
+    columns: Sequence[str],
+    partition: Mapping[str, pl.DataType] | None = None,
+) -> pl.LazyFrame:
+    """One scan of files that agree on these columns, with the partition keys in their paths."""
+    first = sources[0].schema
+    alike = all(source.schema is first for source in sources)
+    return _scan(
+        [source.location.path for source in sources],
+        partition,
+        schema=None if alike else {name: first[name] for name in columns},
+        extra_columns="raise" if alike else "ignore",
+    )
+
+
+def _scan(
+    paths: list[str], partition: Mapping[str, pl.DataType] | None = None, **options: Any
+) -> pl.LazyFrame:
+    return pl.scan_parquet(
+        paths, glob=False, hive_partitioning=bool(partition), hive_schema=partition, **options
+    )
+
+
+def _footer(path: str) -> Any:
+    import pyarrow
+    import pyarrow.parquet
+
+    with pyarrow.OSFile(path) as file:
+        return pyarrow.parquet.ParquetFile(file).metadata

@@ -1,0 +1,38 @@
+"""Hive partitions: folders named key=value, which give every row below them a column."""
+
+import re
+from collections.abc import Iterable, Mapping
+from urllib.parse import unquote
+
+import polars as pl
+
+_NULL = "__HIVE_DEFAULT_PARTITION__"
+_PAIR = re.compile(r"(?<=[/\\])([^/\\=]+)=([^/\\]*)(?=[/\\])")
+
+
+def partition_of(path: str) -> dict[str, str | None]:
+    """The keys and values in the names of a file's folders."""
+    pairs = _PAIR.findall(path)
+    return {key: None if value in ("", _NULL) else unquote(value) for key, value in pairs}
+
+
+def partition_types(partitions: Iterable[Mapping[str, str | None]]) -> dict[str, pl.DataType]:
+    """Each key's type: integers or dates where that changes no spelling, and otherwise text."""
+    values: dict[str, set[str | None]] = {}
+    for partition in partitions:
+        for key, value in partition.items():
+            values.setdefault(key, set()).add(value)
+    return {key: _type_of(pl.Series(list(found), dtype=pl.String)) for key, found in values.items()}
+
+
+def _type_of(text: pl.Series) -> pl.DataType:
+    for typed in (text.cast(pl.Int64, strict=False), text.str.to_date("%F", strict=False)):
+        if typed.count() and typed.cast(pl.String).equals(text):
+            return typed.dtype
+    return pl.String()
+
+
+def partition_value(value: str | None, dtype: pl.DataType) -> pl.Expr:
+    """A partition's value, for every row."""
+    text = pl.lit(value, pl.String)
+    return text.str.to_date("%F") if dtype == pl.Date else text.cast(dtype)

@@ -1,0 +1,113 @@
+"""Objects in S3, GCS and Azure, all through Polars and the credentials that it finds."""
+
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import polars as pl
+from polars.io._expand_paths import _expand_paths
+
+from cmgate.data.sources import delta, folders, formats, parquet
+from cmgate.data.sources.partitions import partition_of
+from cmgate.data.sources.redaction import redact
+from cmgate.data.sources.source import READ_ERRORS, Location, Source, reading, shown
+from cmgate.errors import DataError
+
+_FIX = "Check the address, the credentials in the environment, and that the object is whole."
+_TEXT = (*formats.DELIMITED_ENDINGS, *formats.JSON_LINES_ENDINGS, ".json", ".txt")
+_REQUESTS = 16
+
+
+class RemoteFiles:
+    """Opens URLs, each object once however often it is named."""
+
+    def __init__(self, reader: formats.Reader) -> None:
+        self.files: set[str] = set()
+        self._reader = reader
+
+    def open(self, url: str) -> Iterator[Source]:
+        given = _location(url)
+        with reading(given, _FIX):
+            found = [given] if url.lower().startswith("http") else self._find(given)
+        new = [location for location in found if location.path not in self.files]
+        self.files.update(location.path for location in new)
+        with ThreadPoolExecutor(_REQUESTS) as pool:
+            yield from pool.map(self._open_object, new)
+
+    def _find(self, given: Location) -> list[Location]:
+        """Objects, and the folders of Delta tables, with a final slash."""
+        url = given.path.rstrip("/")
+        fixed, *pattern = re.split(r"[*?\[]", url, maxsplit=1)
+        base = fixed.rpartition("/")[0] if pattern else url
+        listed = _list(url) if pattern else []
+        if not listed:
+            base, listed = url, _list(f"{_literal(url)}/**/*")
+        logs = {path.partition(f"/{delta.LOG}/")[0] for path in listed if f"/{delta.LOG}/" in path}
+        if url in logs:
+            return [_location(f"{url}/")]
+        paths = [
+            path
+            for path in listed
+            if not any(folders.is_hidden(name) for name in path[len(base) :].split("/"))
+        ]
+        if root := next(iter(sorted(logs)), None) or _delta_above(
+            paths if pattern else [f"{url}/"]
+        ):
+            raise delta.inside_delta(given, redact(root))
+        if not listed and not pattern and not given.path.endswith("/"):
+            return [given]
+        locations = [_location(path) for path in paths]
+        kept = folders.tables_among(locations, self._reader.wanted, _head)
+        if not kept:
+            raise DataError(f"{shown(given)} holds no table. Check the address.")
+        return kept
+
+    def _open_object(self, location: Location) -> Source:
+        ending = formats.ending(location.name)
+        with reading(location, _FIX):
+            if location.path.endswith("/"):
+                return delta.open_delta(location)
+            if ending in formats.ARROW_ENDINGS:
+                return formats.open_arrow(location, location.path)
+            if ending not in _TEXT:
+                return parquet.open_remote_parquet(location)
+            copy = self._reader.scratch.path()
+            lines = pl.scan_lines(location.path, glob=False)
+            lines.sink_csv(copy, include_header=False, quote_style="never")
+            return self._reader.open(replace(location, path=copy))
+
+
+def _location(url: str) -> Location:
+    return Location(redact(url), url, partition_of(url.partition("?")[0].rstrip("/")))
+
+
+def _literal(url: str) -> str:
+    return re.sub(r"[*?\[\]]", r"[\g<0>]", url)
+
+
+def _list(pattern: str) -> list[str]:
+    return sorted(_expand_paths(pattern).collect().to_series())
+
+
+def _head(location: Location) -> bytes:
+    """An object's first lines if it is text, and otherwise the start of a Parquet file."""
+    if formats.ending(location.name) not in _TEXT:
+        return parquet.MAGIC
+    with reading(location, _FIX):
+        lines = pl.scan_lines(location.path, glob=False, n_rows=20).collect().to_series()
+    return "\n".join(lines).encode()[: formats.HEAD_BYTES]
+
+
+def _delta_above(paths: list[str]) -> str | None:
+    """The Delta table that holds any of these objects."""
+    above = {path[: slash.start()] for path in paths for slash in re.finditer(r"(?<![:/])/", path)}
+    for folder in sorted(above):
+        if "=" in folder.rpartition("/")[2]:
+            continue
+        try:
+            if _list(f"{_literal(folder)}/{delta.LOG}/*.json"):
+                return folder
+        except READ_ERRORS:
+            continue  # credentials often reach only a prefix
+    return None
