@@ -4,14 +4,15 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cmgate.errors import counted
 
 if TYPE_CHECKING:
-    from cmgate.result import Result
+    from cmgate.result import Result, WaiverUse
 
 UNDEFINED = "n/a"
+COUNTS = ("rows", "support", "tp", "fp", "fn", "tn")
 
 # Control codes, line separators, marks that reorder text, and the two characters XML forbids.
 _UNPRINTABLE = (
@@ -67,6 +68,17 @@ def _escaped_word(word: str) -> str:
     return f"$'{''.join(plain)}'"
 
 
+def pasteable_yaml(snippet: str) -> list[str]:
+    """Its lines, printable. YAML reads these escapes back, in the double quotes that they need."""
+    lines = snippet.rstrip("\n").split("\n")
+    return [_BRACKET_COMMAND.sub(r"\1\\x5b", line.translate(_TRANSLATION)) for line in lines]
+
+
+def is_address(text: str) -> bool:
+    """Whether this is a web address and nothing else, and so safe to make a link of."""
+    return bool(re.fullmatch(r"https?://[^\s<>`]{1,1000}", text)) and printable(text) == text
+
+
 def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: max(most - 1, 0)] + "…"
 
@@ -82,6 +94,16 @@ def number(value: float | None, digits: int = 3) -> str:
     while digits < 9 and abs(value) < 1 and abs(round(value, digits)) == 1:
         digits += 1
     return f"{value + 0.0:.{digits}f}"
+
+
+def amount(value: Any) -> str:
+    """A count of rows, or a sum of weights."""
+    whole = value is not None and float(value).is_integer()
+    return number(int(value) if whole else value, 1)
+
+
+def metric_value(metric: str, value: float | None, digits: int = 3) -> str:
+    return amount(value) if metric in COUNTS else number(value, digits)
 
 
 def signed(value: float | None) -> str:
@@ -124,6 +146,17 @@ def entry_place(label: str | None, of_class: str | None) -> str:
     return ", ".join(parts + ([] if of_class is None else [f"class {of_class}"]))
 
 
+def waiver_words(waiver: "WaiverUse") -> str:
+    """What became of a waiver, and why it was given. Not yet printable."""
+    place = f" ({segment_words(waiver['segment'])})" if waiver["segment"] else ""
+    if waiver["expired"]:
+        state = f"expired after {waiver['until']} and no longer applies"
+    else:
+        covered = counted(waiver["waived"], "breach", "breaches")
+        state = f"waived until {waiver['until']}, covering {covered}"
+    return f"{waiver['check']}{place}: {state}. Reason: {waiver['reason']}"
+
+
 def verdict_word(result: "Result") -> str:
     """PASS, WARN, FAIL or ERROR; AUDIT or DISCOVER for a run that judged nothing."""
     if result.summary or not result.passed:
@@ -148,7 +181,7 @@ def outcome(result: "Result") -> str:
     parts += [
         f"{statuses[s]:,} {word}" for s, word in _OUTCOMES.items() if statuses[s] and s != lead
     ]
-    if result.warnings:
+    if result.warnings and len(parts) == 1:
         parts.append(counted(len(result.warnings), "warning"))
     return f"{', '.join(parts)}{',' if len(parts) > 1 else ''} on {rows}"
 
