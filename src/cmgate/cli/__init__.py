@@ -1,7 +1,6 @@
 """The command line: a thin layer over the Python API."""
 
 import sys
-from contextlib import suppress
 from typing import NoReturn
 
 from cmgate.cli import process
@@ -17,11 +16,11 @@ def main() -> NoReturn:
 
         code = run(sys.argv[1:])
     except BaseException as error:
-        with suppress(BaseException):
-            from cmgate.cli.failures import announce, explained
-
-            failure = explained(error)
-            code = failure.exit_code
-            announce(failure)
+        try:
+            from cmgate.cli.delivery import deliver_early_error
+        except ImportError:
+            print(f"Error: cmgate's installation is broken: {error}", file=sys.stderr)
+        else:
+            code = deliver_early_error(error, sys.argv[1:])
     finally:
         process.end(code)

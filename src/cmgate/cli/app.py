@@ -7,8 +7,9 @@ import click
 from click.exceptions import Exit, NoArgsIsHelpError
 
 from cmgate.cli import terminal
-from cmgate.cli.delivery import deliver_usage_error
-from cmgate.errors import ConfigError, quoted, suggestion
+from cmgate.cli.delivery import deliver_early_error
+from cmgate.cli.failures import announce, explained
+from cmgate.errors import CmgateError, ConfigError, quoted, suggestion
 from cmgate.version import __version__
 
 # Each module has a `command`, which returns its exit code, or None for 0.
@@ -68,4 +69,7 @@ def run(arguments: Sequence[str]) -> int:
         terminal.warn(error.format_message() + "\n")
         return ConfigError.exit_code
     except click.UsageError as error:
-        return deliver_usage_error(error, arguments)
+        return deliver_early_error(error, arguments)
+    except CmgateError as error:  # of a command that looks after its own outputs
+        announce(explained(error))
+        return error.exit_code

@@ -1,9 +1,12 @@
 """From a job to its reports and exit code. Whatever goes wrong, the two agree."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 import click
@@ -13,8 +16,9 @@ from cmgate.cli import terminal
 from cmgate.cli.failures import announce, explained
 from cmgate.cli.inputs import Inputs
 from cmgate.cli.progress import Progress, watched
-from cmgate.errors import CmgateError, ConfigError
+from cmgate.errors import ConfigError
 from cmgate.reports import View, github, render, write
+from cmgate.reports.wording import verdict_line
 
 if TYPE_CHECKING:
     from cmgate.result import Result
@@ -46,77 +50,93 @@ def deliver(
     job: Callable[[Progress], "Result"], output: Output, inputs: Inputs, command: str
 ) -> int:
     """Run `job`, send its result or its error everywhere, and return the exit code."""
-    paths: list[str] = []
     try:
-        claim(output.out, inputs, paths)
+        paths = claim(output.out, inputs)
         result = watched(job)
-        view = terminal.view(output.top, output.transpose)
-        printed = render(output.format, result, view)
+        printed = render(output.format, result, terminal.view(output.top, output.transpose))
         write.write_reports(paths, result, output.file_view)
         _record(result, output)
         _tell_github(result, output, command)
         # Last, so that it never shows a pass for a run whose reports could not be written.
         terminal.show(printed, output.format)
     except BaseException as error:
-        return _deliver_error(error, replace(output, out=paths), inputs, command)
+        return _deliver_error(error, output, inputs, command)
     return result.exit_code
 
 
-def claim(wanted: Sequence[str], inputs: Inputs, claimed: list[str]) -> None:
-    """Add to `claimed` the paths that may be written, and remove the earlier reports there.
-
-    If any is refused, the rest are still claimed before the ConfigError is raised.
-    """
-    refusals = []
-    for path in dict.fromkeys(map(os.path.expanduser, wanted)):
-        try:
-            write.check_destination(path)
-            if (reader := inputs.reader_of(path)) is not None:
-                raise ConfigError(
-                    f"--out {path} is also an input of this run ({reader}), so it was not touched. "
-                    "Write the report somewhere else."
-                )
-            claimed.append(path)
-        except ConfigError as refusal:
-            refusals.append(str(refusal))
-    write.withdraw(claimed)
+def claim(wanted: Sequence[str], inputs: Inputs) -> list[str]:
+    """The paths to write, cleared of earlier reports. One that is refused spares no other."""
+    paths, refusals = _clear(wanted, inputs)
     if refusals:
         raise ConfigError("\n".join(refusals))
+    return paths
 
 
-def deliver_usage_error(error: click.UsageError, arguments: Sequence[str]) -> int:
-    """A mistyped flag must not leave yesterday's reports standing, so look for them by hand."""
+def deliver_early_error(error: BaseException, arguments: Sequence[str]) -> int:
+    """For a command line that was never parsed: a typo must not leave old reports standing."""
     words = [
         part for word in arguments for part in (word.split("=", 1) if word[:2] == "--" else [word])
     ]
     flagged = list(zip(["", *words], words, strict=False))
     last = {flag: word for flag, word in flagged if not word.startswith("--")}
+    output = Output(
+        format=last["--format"] if last.get("--format") in PRINTED_FORMATS else "text",
+        out=[word for flag, word in flagged if flag == "--out"],
+        record=last.get("--record"),
+    )
     inputs = Inputs.among([word for flag, word in flagged if flag not in ("--out", "--record")])
-    paths: list[str] = []
-    with suppress(ConfigError):
-        claim([word for flag, word in flagged if flag == "--out"], inputs, paths)
-    printed = last["--format"] if last.get("--format") in PRINTED_FORMATS else "text"
-    output = Output(printed, paths, last.get("--record") or None)
     return _deliver_error(error, output, inputs, words[0] if words else "")
 
 
+def _clear(wanted: Sequence[str], inputs: Inputs) -> tuple[list[str], list[str]]:
+    paths, refusals = [], []
+    for path in dict.fromkeys(map(os.path.expanduser, wanted)):
+        if problem := write.destination_problem(path):
+            refusals.append(problem)
+        elif reader := inputs.reader_of(path):
+            refusals.append(
+                f"--out {path} is also an input of this run ({reader}), so it was not touched. "
+                "Write the report somewhere else."
+            )
+        else:
+            paths.append(path)
+    write.withdraw(paths)
+    return paths, refusals
+
+
 def _deliver_error(error: BaseException, output: Output, inputs: Inputs, command: str) -> int:
-    write.withdraw(output.out)
+    paths, _ = _clear(output.out, inputs)
     failure = explained(error)
     announce(failure)
-    if not (output.out or output.record or output.format != "text" or github.is_running()):
-        return failure.exit_code  # a typo is answered without waiting for Polars
-    result = cmgate.Result.from_error(failure, inputs.gate_name)
-    result.run.update({"command": command, "config": inputs.gate})
-    write.write_error_reports(output.out, result, output.file_view)
-    with suppress(CmgateError):
-        _record(result, output)
-    with suppress(CmgateError):
-        _tell_github(result, output, command)
-    with suppress(CmgateError):
+
+    @cache
+    def result() -> "Result":  # made only if something takes it: a typo need not wait for Polars
+        made = cmgate.Result.from_error(failure, inputs.gate_name)
+        made.run.update({"command": command, "config": inputs.gate})
+        return made
+
+    # Each is tried, whatever became of the others. A report that cannot be written stays absent.
+    for path in filterfalse(write.is_users_table, paths):
+        with suppress(Exception):
+            write.write_reports([path], result(), output.file_view)
+    with suppress(Exception):
+        if output.record:
+            _record(result(), output)
+    with suppress(Exception):
+        if github.is_running():
+            _tell_github(result(), output, command)
+    with suppress(Exception):
         if output.format != "text":
-            terminal.show(render(output.format, result, output.file_view), output.format)
+            terminal.show(render(output.format, result(), output.file_view), output.format)
+        elif command == "check" and not isinstance(error, click.UsageError):
+            _end_log(result())
     return failure.exit_code
+
+
+def _end_log(result: "Result") -> None:
+    """Schedulers quote the last line. On a terminal it would only repeat the error."""
+    if not terminal.is_terminal(sys.stdout):
+        terminal.show(verdict_line(result, terminal.view().width) + "\n")
 
 
 def _record(result: "Result", output: Output) -> None:

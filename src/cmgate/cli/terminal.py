@@ -10,6 +10,8 @@ from cmgate.errors import CmgateError
 from cmgate.reports import View
 
 _NARROWEST, _WIDEST = 40, 160
+# For a terminal that lacks the report's symbols. One character each, so that tables stay aligned.
+_PLAIN_SYMBOLS = str.maketrans("·…→░▒▓█✓✗", "-~>.:*#+x")
 
 
 def is_terminal(stream: TextIO | None) -> bool:
@@ -30,6 +32,8 @@ def show(content: str | bytes, format_name: str = "text") -> None:
         raise CmgateError("Cannot write to standard output: it is closed.")
     if isinstance(content, str):
         encoding = sys.stdout.encoding if format_name == "text" else "utf-8"
+        if not encoding.lower().startswith("utf"):
+            content = content.translate(_PLAIN_SYMBOLS)
         content = content.encode(encoding, "backslashreplace")
     try:
         sys.stdout.flush()

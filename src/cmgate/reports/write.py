@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cmgate.atomic import write_atomically
-from cmgate.errors import CmgateError, ConfigError
 from cmgate.reports import ENDINGS, View, render
 
 if TYPE_CHECKING:
@@ -21,17 +20,18 @@ def format_of(path: str) -> str | None:
     return ENDINGS.get(os.path.splitext(path)[1].lower())
 
 
-def check_destination(path: str) -> None:
+def destination_problem(path: str) -> str | None:
     if "://" in path:
-        raise ConfigError("--out takes a local file, not an address. Upload the report afterwards.")
+        return "--out takes a local file, not an address. Upload the report afterwards."
     if format_of(path) is None:
-        raise ConfigError(f"--out {path}: the ending chooses the format. Use {', '.join(ENDINGS)}.")
+        return f"--out {path}: the ending chooses the format. Use {', '.join(ENDINGS)}."
+    return None
 
 
 def withdraw(paths: Sequence[str]) -> None:
     """Remove earlier reports, so that even a run that is killed outright leaves none behind."""
     for path in paths:
-        if os.path.isfile(path) and not _is_users_table(path):
+        if os.path.isfile(path) and not is_users_table(path):
             target = os.path.realpath(path)
             try:
                 os.unlink(target)
@@ -47,15 +47,7 @@ def write_reports(paths: Sequence[str], result: "Result", view: View) -> None:
         write_atomically(path, report)
 
 
-def write_error_reports(paths: Sequence[str], result: "Result", view: View) -> None:
-    """As many as can be written. One that cannot is left absent."""
-    for path in paths:
-        with suppress(CmgateError):
-            if not _is_users_table(path):
-                write_reports([path], result, view)
-
-
-def _is_users_table(path: str) -> bool:
+def is_users_table(path: str) -> bool:
     """Whether this is a table but no report. Only a run that succeeds may replace one of those.
 
     In `--out $UNSET predictions.csv`, the data takes the place of the report.
