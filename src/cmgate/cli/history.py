@@ -1,0 +1,81 @@
+"""`cmgate history`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from cmgate.atomic import write_atomically
+from cmgate.cli import options, terminal
+from cmgate.errors import ConfigError
+from cmgate.reports import View, write
+
+if TYPE_CHECKING:
+    from cmgate.history import History
+
+
+@click.command("history", cls=options.Command)
+@click.argument("directory", metavar="DIR", type=options.path)
+@options.flag(
+    "--format FORMAT",
+    "Of standard output: text (the default) or json.",
+    "format_name",
+    type=click.Choice(["text", "json"]),
+    default="text",
+)
+@options.flag(
+    "--out FILE", "Also write a report, by its ending: .html .json. Repeatable.", multiple=True
+)
+@options.top
+def command(directory: str, format_name: str, out: Sequence[str], top: int | None) -> None:
+    """Show the runs saved with --record DIR, over time.
+
+    For each gate: its status and metrics run by run, in the order of --as-of, and since when each
+    check has been failing. It judges nothing, so it exits with 0 whatever the runs found.
+
+    \b
+    Examples:
+      cmgate history runs/
+      cmgate history runs/ --out history.html
+    """
+    directory = os.path.expanduser(directory)
+    paths = [os.path.expanduser(path) for path in out]
+    for path in paths:
+        _check_destination(path, directory)
+    write.withdraw(paths)
+
+    from cmgate.history import load
+
+    past = load(directory)
+    view = terminal.view(top)
+    for path in paths:
+        write_atomically(path, _render(str(write.format_of(path)), past, view))
+    terminal.show(_render(format_name, past, view), format_name)
+
+
+def _check_destination(path: str, directory: str) -> None:
+    if write.format_of(path) not in ("html", "json"):
+        raise ConfigError(f"--out {path}: the ending chooses the format. Use .html or .json.")
+    write.check_destination(path)
+    target = Path(path).resolve()
+    if target.suffix.lower() == ".json" and target.is_relative_to(Path(directory).resolve()):
+        raise ConfigError(
+            f"--out {path} is among the runs that are read, so it was not touched. "
+            f"Write it outside {directory}."
+        )
+
+
+def _render(format_name: str, past: "History", view: View) -> str:
+    if format_name == "json":
+        from cmgate.reports.history import render_json
+
+        return render_json(past)
+    if format_name == "html":
+        from cmgate.reports.html import history
+
+        return history.render(past, view)
+    from cmgate.reports import history_text
+
+    return history_text.render(past, view)

@@ -1,0 +1,42 @@
+"""The checks that the page shows, worst first, each with its worst entries on one scale."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from cmgate.reports import selection
+from cmgate.reports.html.charts import Scale
+from cmgate.reports.wording import entry_place
+from cmgate.result import CheckSummary, Result
+
+_MOST_CHECKS = 150
+_MOST_ENTRIES = 400  # over all checks
+_ENTRIES_PER_CHECK = 10
+
+
+@dataclass(frozen=True)
+class ShownCheck:
+    summary: CheckSummary
+    entries: list[dict[str, Any]]
+    scale: Scale
+    left_out: dict[str, int]  # status -> entries
+
+
+def shown_checks(result: Result, top: int | None) -> list[ShownCheck]:
+    positions = selection.checks_worst_first(result)[:_MOST_CHECKS]
+    per_check = min(top or _ENTRIES_PER_CHECK, _MOST_ENTRIES // max(len(positions), 1))
+    entries = selection.worst_entries(result, per_check).rows_by_key("check", named=True)
+    return [_shown(result.summary[at], entries.get(at, [])) for at in positions]
+
+
+def _shown(summary: CheckSummary, entries: list[dict[str, Any]]) -> ShownCheck:
+    left_out = dict(summary["entries"])
+    for entry in entries:
+        entry["place"] = entry_place(entry["label"], entry["class"])
+        left_out[entry["status"]] = left_out.get(entry["status"], 0) - 1
+    values = [entry[key] for entry in entries for key in ("value", "low", "high")]
+    return ShownCheck(
+        summary,
+        entries,
+        Scale.around([*values, *summary["allowed"]], margin=0.15),
+        {status: count for status, count in left_out.items() if count > 0},
+    )
