@@ -1,7 +1,7 @@
 """What the terminal and Markdown reports say, and in which order."""
 
 from cmgate.reports import View
-from cmgate.reports.outline import checks, classes, metrics, run, segments
+from cmgate.reports.outline import checks, classes, matrix, metrics, run, segments
 from cmgate.reports.outline.blocks import Section
 from cmgate.result import Result
 
@@ -29,7 +29,7 @@ def outline(result: Result, view: View) -> list[Section]:
     if result.segments.height and not result.search:
         brief = bool(result.summary) and result.passed
         sections += [
-            classes.matrix(result, view, top),
+            *matrix.sections(result, view, top),
             None if brief else classes.per_class(result, max(top, 1 if view.top else 20)),
             None if brief else metrics.overall(result, with_rest=not result.summary),
             metrics.against_baseline(result),

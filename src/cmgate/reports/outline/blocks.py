@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from cmgate.errors import counted
 
-MARKS = {"pass": "✓", "fail": "✗", "warn": "!", "inconclusive": "?", "waived": "~", "skipped": "-"}
-
 
 class Span(NamedTuple):
     text: str

@@ -118,20 +118,18 @@ def overview(result: Result, top: int) -> Section | None:
     """Every check, worst first, with the value of its worst entry."""
     if not result.summary:
         return None
-    worst = {entry["check"]: entry for entry in selection.worst_entries(result).to_dicts()}
     order = selection.checks_worst_first(result)
     order.sort(key=lambda at: at if result.summary[at]["status"] == "pass" else -1)
     rows: list[list[Cell]] = []
     notes: list[Block] = []
     for at in order[:top]:
         check = result.summary[at]
-        value = worst[at]["value"] if at in worst else None
         held = sum(check["entries"].values()) - check["entries"].get("skipped", 0)
         rows.append(
             [
                 check["name"],
                 Span(check["status"], check["status"]),
-                _value(check, value),
+                _worst_value(check),
                 limit_words(check["limit"]),
                 f"{check['entries'].get('pass', 0):,} of {held:,}" if _tally(check) else "",
             ]
@@ -147,8 +145,9 @@ def overview(result: Result, top: int) -> Section | None:
     return Section("Checks", [table, *more(len(order) - top, "check"), *notes])
 
 
-def _value(check: CheckSummary, value: float | None) -> str:
+def _worst_value(check: CheckSummary) -> str:
     """With enough digits to tell it from a limit that it does not equal."""
+    value = check["worst"]
     if value is None:
         return number(None)
     digits = 3

@@ -1,0 +1,67 @@
+"""The report for a terminal or a log: the outline, fitted to the width and styled by Rich."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from cmgate.reports import View
+from cmgate.reports.outline import outline
+from cmgate.reports.outline.blocks import Block, Code, Line, Link, Section, Table
+from cmgate.reports.text.page import INDENT, STYLES, Page, margin
+from cmgate.reports.text.table import table_lines
+from cmgate.reports.wording import (
+    guard_line_starts,
+    is_address,
+    printable,
+    verdict_line,
+    verdict_word,
+)
+from cmgate.result import Result
+
+
+def render(result: Result, view: View) -> str:
+    page = Page(view)
+    word = verdict_word(result)
+    style = f"bold {STYLES[result.status] if word == result.status.upper() else 'cyan'}"
+    badge = (f" {word} " if view.color else word, f"{style} reverse")
+    lines = page.wrapped(Text.assemble(badge, "  ", (printable(result.name or ""), "bold")))
+    for section in outline(result, view):
+        lines += _section(page, section)
+    verdict = Text.assemble((verdict_line(result, page.width), style))
+    verdict.truncate(page.width, overflow="ellipsis")
+    return guard_line_starts("".join(map(page.painted, [*lines, Text(), verdict])))
+
+
+def _section(page: Page, section: Section) -> Iterator[Text]:
+    if section.title:
+        yield Text()
+        subtitle = f"  {printable(section.subtitle)}" if section.subtitle else ""
+        yield from page.wrapped(Text.assemble((section.title, "bold"), (subtitle, "dim")))
+    previous: Block | None = None
+    for block in section.blocks:
+        if _starts_paragraph(block, previous):
+            yield Text()
+        yield from _block(page, block, INDENT if section.title else 0)
+        previous = block
+
+
+def _starts_paragraph(block: Block, previous: Block | None) -> bool:
+    if isinstance(block, Line):
+        return not block.depth and isinstance(previous, Line | Code) and previous.depth > 0
+    return previous is not None and not isinstance(block, Code)
+
+
+def _block(page: Page, block: Block, indent: int) -> list[Text]:
+    match block:
+        case Line(parts, depth, status):
+            text = Text.assemble(*map(page.cell, parts))
+            return page.wrapped(text, margin(indent + INDENT * depth, status))
+        case Code(lines, _, depth):
+            return [Text.assemble(margin(indent + INDENT * depth), (ln, "cyan")) for ln in lines]
+        case Link(label, target):
+            text = Text.assemble((f"{label}: ", "bold"), page.cell(target))
+            if is_address(target):
+                return [margin(indent) + text]
+            return page.wrapped(text, margin(indent))
+        case Table():
+            return table_lines(page, block)
