@@ -9,6 +9,8 @@ from itertools import islice
 import polars as pl
 
 from cmgate.data.sources.header import Header, find_header, is_empty, row_above
+from cmgate.data.sources.regular import Survey, survey
+from cmgate.data.sources.remarks import refuse_totals, refuse_units
 from cmgate.data.sources.scratch import Scratch
 from cmgate.data.sources.source import FrameSource, Location, unreadable
 from cmgate.data.sources.text import ENCODING_FIX, undecodable
@@ -34,45 +36,63 @@ class DelimitedSource(FrameSource):
         if line := row_above(top, header, wanted):
             cause = f"line {line} looks like a row, but the header is on line {header.start + 1}"
             raise unreadable(location, cause, "Move the header above the rows.")
-        self._header, self._scratch, self._surveyed = header, scratch, False
+        refuse_units(location, header)
+        self._header, self._scratch, self._prepared = header, scratch, False
         self._lines = list(islice(io.StringIO(top, newline=""), header.end))
         names = [name or f"column_{at}" for at, name in enumerate(header.names, 1)]
         schema = {str(at): pl.String for at in range(len(names))}
         super().__init__(location, pl.LazyFrame(schema=schema), names)
         if not header.rows and len(top) < _TOP_BYTES // 4:
-            self._survey()
+            self._prepare()
 
     def scan(self, columns: Sequence[str]) -> Part:
-        self._survey()
+        self._prepare()
         return super().scan(columns)
 
-    def _survey(self) -> None:
-        if self._surveyed:
+    def _prepare(self) -> None:
+        if self._prepared:
             return
-        from cmgate.data.sources.regular import survey
-
         header, path = self._header, self.location.path
-        found = None
-        if not any(line.endswith("\r") for line in self._lines):
-            with open(path, "rb") as file:
-                for _ in range(header.end):
-                    file.readline()
-                last_line = self._lines[-1].rstrip("\r\n").encode()
-                found = survey(file, header.separator, len(header.cells), last_line)
+        found = self._regular()
         if found is None or not found.rows:
             path, self.rows = self._tidy_copy()
             frame = self._scan_csv(path, 0, quotes=True)
         else:
             self.rows = found.rows
-            frame = self._scan_csv(path, header.end, found.quotes)
+            frame = self._scan_csv(path, self._lines_to_skip(), found.quotes)
             if found.empty_rows:
-                filler = f' "\r\n{header.separator}'
-                frame = frame.filter(pl.any_horizontal(pl.all().str.strip_chars(filler) != ""))
+                frame = frame.filter(pl.any_horizontal(pl.all().str.strip_chars(" ") != ""))
         line = self._lines[-1]
         if f"{header.separator} " in line or f" {header.separator}" in line:
             # The header shows that spaces around the separator are layout.
             frame = frame.select(pl.all().str.strip_chars(" ").replace("", None))
-        self.frame, self._surveyed = frame, True
+        refuse_totals(self.location, header, frame)
+        self.frame, self._prepared = frame, True
+
+    def _regular(self) -> Survey | None:
+        if any(line.endswith("\r") for line in self._lines):
+            return None
+        found = self._survey(quoting=True)
+        if self._header.separator == "\t" and '"' not in self._lines[-1]:
+            # Many writers of TSV never quote, so a quote in free text must not join lines.
+            bare = self._survey(quoting=False) if found is None or found.quotes else None
+            if bare and (found is None or found.rows != bare.rows):
+                return bare
+        return found
+
+    def _survey(self, quoting: bool) -> Survey | None:
+        header, line = self._header, self._lines[-1].rstrip("\r\n").encode()
+        with open(self.location.path, "rb") as file:
+            for _ in range(header.end):
+                file.readline()
+            return survey(file, header.separator, len(header.cells), line, quoting)
+
+    def _lines_to_skip(self) -> int:
+        """Those to the first row: Polars takes the table's width from the first line it reads."""
+        filler = f" \r\n{self._header.separator}".encode()
+        with open(self.location.path, "rb") as file:
+            body = islice(enumerate(file), self._header.end, None)
+            return next(number for number, line in body if line.strip(filler))
 
     def _scan_csv(self, path: str, skip: int, quotes: bool) -> pl.LazyFrame:
         return pl.scan_csv(

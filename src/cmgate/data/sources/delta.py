@@ -27,6 +27,6 @@ def open_delta(location: Location) -> FrameSource:
 
 def inside_delta(location: Location, root: str) -> DataError:
     return DataError(
-        f"{shown(location)} is inside the Delta table {root!r}, whose files include deleted rows. "
-        "Give the table's own folder, and choose rows with `where`."
+        f"{shown(location)} reaches into the Delta table {root!r}, whose files include deleted "
+        "rows. Give the table's own folder, and choose rows with `where`."
     )

@@ -8,7 +8,6 @@ from dataclasses import replace
 import polars as pl
 
 from cmgate.data.sources import parquet, text
-from cmgate.data.sources.delimited import DelimitedSource
 from cmgate.data.sources.json_lines import JsonSource
 from cmgate.data.sources.scratch import Scratch
 from cmgate.data.sources.source import FrameSource, Location, Source, folded, unreadable
@@ -85,6 +84,8 @@ class Reader:
             location = replace(location, path=text.as_utf8(location, codec, self.scratch))
         if is_json:
             return JsonSource(location, bool(start and start[1]), self.scratch)
+        from cmgate.data.sources.delimited import DelimitedSource  # imports NumPy
+
         return DelimitedSource(location, self.wanted, self.scratch)
 
     def _decompressed(self, path: str, codec: str) -> str:

@@ -11,6 +11,7 @@ from cmgate.data.sources.source import folded
 _SEPARATORS = ",\t;|"
 _MOST_LINES = 200  # of titles, notes and empty rows above the header
 _ROWS_COMPARED = 20
+_STACKED = 2  # lines below a convincing header that may yet hold a better one
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ def find_header(top: str, wanted: Set[str]) -> Header | None:
     lines = list(islice(io.StringIO(top, newline=""), _MOST_LINES + _ROWS_COMPARED))
     best, best_rank = None, (0, False, 0)
     for start, line in enumerate(lines[:_MOST_LINES]):
+        if best and start > best.end + _STACKED and best_rank >= (2, True) and all(best.names):
+            break
         lower = line.casefold()
         # Below a header that names a wanted column, only another such line can compete.
         if best_rank[0] and not any(name in lower for name in wanted):
@@ -56,7 +59,7 @@ def row_above(top: str, header: Header, wanted: Set[str]) -> int | None:
         cells = next(_records([line], header.separator), [])
         if len(cells) != len(header.cells) or not all(cells[at].strip() for at in used):
             continue
-        numbers = used and all(_is_number(cells[at]) for at in used)
+        numbers = used and all(is_number(cells[at]) for at in used)
         if numbers or not below.isdisjoint(enumerate(cells)):
             return number
     return None
@@ -95,5 +98,5 @@ def _rank(header: Header, wanted: Set[str]) -> tuple[int, bool, int]:
     return matches, fits, 1 if matches else sum(bool(name) for name in header.names)
 
 
-def _is_number(cell: str) -> bool:
-    return cell.strip(" -").replace(".", "").replace(",", "").isdigit()
+def is_number(cell: str) -> bool:
+    return cell.strip(" -%").replace(".", "").replace(",", "").isdigit()

@@ -1,6 +1,8 @@
 """JSON Lines, and JSON arrays of objects."""
 
 import json
+import os
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +14,7 @@ from cmgate.data.sources.text import undecodable
 from cmgate.errors import quoted
 
 _FIX = "Write one JSON object on each line."
+_LARGEST_ARRAY = 1 << 27  # bytes; unlike lines, an array is parsed whole
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
@@ -46,20 +49,44 @@ def _parsed(path: str, copy: str) -> bool:
 
 def _tidy_copy(location: Location, is_array: bool, scratch: Scratch) -> str:
     """A copy without what Python writes and Polars refuses: NaN, and true beside numbers."""
-    kinds: dict[str, set[type]] = {}
+    if is_array and os.path.getsize(location.path) > _LARGEST_ARRAY:
+        raise unreadable(location, f"it is one JSON array of over {_LARGEST_ARRAY >> 20} MiB", _FIX)
+    shape = _Shape()
     for row in _objects(location, is_array):
-        for key, value in row.items():
-            kinds.setdefault(key, set()).add(type(value))
-    mixed = [key for key, found in kinds.items() if len(found - {type(None)}) > 1]
-    as_text = [key for key in mixed if not kinds[key] <= {int, float, type(None)}]
+        shape.add(row)
     path = scratch.path()
     with open(path, "w", encoding="utf-8") as copy:
         for row in _objects(location, is_array):
-            for key in as_text:
-                if not isinstance(row.get(key), str | None):
-                    row[key] = json.dumps(row[key])
-            copy.write(json.dumps(row) + "\n")
+            copy.write(json.dumps(shape.settled(row)) + "\n")
     return path
+
+
+class _Shape:
+    """The types found at one place in the rows, and the shapes below it."""
+
+    def __init__(self) -> None:
+        self._types: set[type] = set()
+        self._below: defaultdict[str | None, _Shape] = defaultdict(_Shape)
+
+    def add(self, value: object) -> None:
+        if value is not None:
+            self._types.add(float if type(value) is int else type(value))
+        if isinstance(value, dict):
+            for key, item in value.items():
+                self._below[key].add(item)
+        elif isinstance(value, list):
+            for item in value:
+                self._below[None].add(item)
+
+    def settled(self, value: object) -> object:
+        """The value, as text wherever the rows disagree on a type."""
+        if len(self._types) > 1:
+            return value if isinstance(value, str | None) else json.dumps(value)
+        if isinstance(value, dict):
+            return {key: self._below[key].settled(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._below[None].settled(item) for item in value]
+        return value
 
 
 def _constant(word: str) -> str | None:

@@ -1,5 +1,6 @@
 """Parquet files: PyArrow reads the footers, and Polars the rows."""
 
+import os
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
@@ -109,5 +110,7 @@ def _footer(path: str) -> Any:
     import pyarrow
     import pyarrow.parquet
 
-    with pyarrow.OSFile(path) as file:
-        return pyarrow.parquet.ParquetFile(file).metadata
+    reader = pyarrow.parquet.ParquetReader()  # ParquetFile would loop over the columns in Python
+    with pyarrow.OSFile(os.fsencode(path)) as file:
+        reader.open(file)
+        return reader.metadata

@@ -16,6 +16,11 @@ def partition_of(path: str) -> dict[str, str | None]:
     return {key: None if value in ("", _NULL) else unquote(value) for key, value in pairs}
 
 
+def is_plain(path: str, partition: Mapping[str, str | None]) -> bool:
+    """Whether each key comes once and has a value, so that any reader finds the same ones."""
+    return path.count("=") == len(partition) and "=/" not in path
+
+
 def partition_types(partitions: Iterable[Mapping[str, str | None]]) -> dict[str, pl.DataType]:
     """Each key's type: integers or dates where that changes no spelling, and otherwise text."""
     values: dict[str, set[str | None]] = {}

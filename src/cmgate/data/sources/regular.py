@@ -26,7 +26,9 @@ class Survey:
     quotes: bool = False
 
 
-def survey(file: IO[bytes], separator: str, width: int, header: bytes) -> Survey | None:
+def survey(
+    file: IO[bytes], separator: str, width: int, header: bytes, quoting: bool = True
+) -> Survey | None:
     """Count the rest of a file; None unless it is UTF-8, quoted properly and `width` cells wide.
 
     A `header` that comes again, as in files joined end to end, also makes it irregular.
@@ -35,7 +37,7 @@ def survey(file: IO[bytes], separator: str, width: int, header: bytes) -> Survey
     while more:
         more = bool(block := file.read(max(_BLOCK, len(rest))))
         block = rest + (block or b"\n" * bool(rest))
-        used = _survey_block(block, ord(separator), width, found)
+        used = _survey_block(block, ord(separator), width, found, quoting)
         if used is None or not _is_plain_text(block[:used], header):
             return None
         rest = block[used:]
@@ -53,13 +55,15 @@ def _is_plain_text(rows: bytes, header: bytes) -> bool:
         return False
 
 
-def _survey_block(block: bytes, separator: int, width: int, found: Survey) -> int | None:
+def _survey_block(
+    block: bytes, separator: int, width: int, found: Survey, quoting: bool
+) -> int | None:
     """Add the block's whole rows to `found`, and return the bytes that they take."""
     data = np.frombuffer(block, np.uint8)[: block.rfind(b"\n") + 1]
     is_separator, is_end = data == separator, data == _LF
     if b"\r" in block and ((data[:-1] == _CR) & ~is_end[1:]).any():
         return None
-    if b'"' in block:
+    if quoting and b'"' in block:
         found.quotes = True
         outside = _outside_quotes(data, separator)
         if outside is None:
@@ -73,10 +77,13 @@ def _survey_block(block: bytes, separator: int, width: int, found: Survey) -> in
     separators = _per_row(is_separator, ends)
     regular = separators == width - 1
     filled = _filled(data, separator, starts, ends)
-    if not (regular | (~filled & (separators < width))).all():
+    if not filled.all():
+        found.empty_rows = True
+        # Between quotes, even a separator is content.
+        regular = np.where(filled, regular, (separators < width) & ~_any(data == _QUOTE, ends))
+    if not regular.all():
         return None
     found.rows += int(filled.sum())
-    found.empty_rows |= not filled.all()
     return used
 
 
@@ -97,7 +104,11 @@ def _filled(data: Bytes, separator: int, starts: NDArray[np.intp], ends: NDArray
     if filled.all():
         return filled
     content = (data != separator) & (data != _QUOTE) & (data != _SPACE)
-    return _per_row(content & (data != _LF) & (data != _CR), ends) > 0
+    return _any(content & (data != _LF) & (data != _CR), ends)
+
+
+def _any(mask: Mask, ends: NDArray[np.intp]) -> Mask:
+    return _per_row(mask, ends) > 0
 
 
 def _per_row(mask: Mask, ends: NDArray[np.intp]) -> NDArray[np.int64]:

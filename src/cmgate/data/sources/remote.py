@@ -1,5 +1,7 @@
 """Objects in S3, GCS and Azure, all through Polars and the credentials that it finds."""
 
+import fnmatch
+import os
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -38,24 +40,25 @@ class RemoteFiles:
     def _find(self, given: Location) -> list[Location]:
         """Objects, and the folders of Delta tables, with a final slash."""
         url = given.path.rstrip("/")
-        fixed, *pattern = re.split(r"[*?\[]", url, maxsplit=1)
-        base = fixed.rpartition("/")[0] if pattern else url
-        listed = _list(url) if pattern else []
-        if not listed:
-            base, listed = url, _list(f"{_literal(url)}/**/*")
+        for pattern in _readings(url):
+            if listed := _list(pattern):
+                break
+        is_glob = pattern != _everything_in(url)
+        base = re.split(r"[*?]", url)[0].rpartition("/")[0] if is_glob else url
+        listed += _empty_objects(base, url if is_glob else None) if listed else []
         logs = {path.partition(f"/{delta.LOG}/")[0] for path in listed if f"/{delta.LOG}/" in path}
         if url in logs:
             return [_location(f"{url}/")]
         paths = [
             path
-            for path in listed
+            for path in sorted(listed)
             if not any(folders.is_hidden(name) for name in path[len(base) :].split("/"))
         ]
         if root := next(iter(sorted(logs)), None) or _delta_above(
-            paths if pattern else [f"{url}/"]
+            paths if is_glob else [f"{url}/"]
         ):
             raise delta.inside_delta(given, redact(root))
-        if not listed and not pattern and not given.path.endswith("/"):
+        if not listed and not re.search(r"[*?]|/$", given.path):
             return [given]
         locations = [_location(path) for path in paths]
         kept = folders.tables_among(locations, self._reader.wanted, _head)
@@ -82,12 +85,46 @@ def _location(url: str) -> Location:
     return Location(redact(url), url, partition_of(url.partition("?")[0].rstrip("/")))
 
 
+def _readings(url: str) -> list[str]:
+    """The patterns that an address may stand for. As on disk, brackets are literal first."""
+    literal = [_literal(url)] if re.search(r"[*?]", url) else []
+    pattern = [url] if "[" in url else []
+    return [*literal, _everything_in(url), *pattern]
+
+
+def _everything_in(url: str) -> str:
+    return f"{_literal(url)}/**/*"
+
+
 def _literal(url: str) -> str:
-    return re.sub(r"[*?\[\]]", r"[\g<0>]", url)
+    return re.sub(r"[\[\]]", r"[\\\g<0>]", url)
+
+
+def _empty_objects(folder: str, pattern: str | None) -> list[str]:
+    """The objects of 0 bytes in an S3 folder, which Polars does not list."""
+    scheme, _, key = folder.partition("://")
+    if scheme not in ("s3", "s3a"):
+        return []
+    from pyarrow import fs
+
+    try:
+        store = fs.S3FileSystem(endpoint_override=os.environ.get("AWS_ENDPOINT_URL"))
+        found = store.get_file_info(fs.FileSelector(key, recursive=True))
+    except OSError:
+        return []  # PyArrow knows fewer sources of credentials than Polars
+    urls = [f"{scheme}://{each.path}" for each in found if each.is_file and not each.size]
+    if pattern is None:
+        return urls
+    at_any_depth = "**" in pattern
+    return [
+        url
+        for url in fnmatch.filter(urls, pattern.replace("**/", "*"))
+        if at_any_depth or url.count("/") == pattern.count("/")
+    ]
 
 
 def _list(pattern: str) -> list[str]:
-    return sorted(_expand_paths(pattern).collect().to_series())
+    return _expand_paths(pattern).collect().to_series().to_list()
 
 
 def _head(location: Location) -> bytes:

@@ -59,9 +59,6 @@ class Source:
     def verify(self, columns: Sequence[str]) -> None:
         """Raise DataError if checksums show damage."""
 
-    def explain(self) -> None:
-        """After a failed scan, raise a DataError that says more than the library did, if any."""
-
 
 class FrameSource(Source):
     """A source that is one Polars query, whose columns may repeat a name."""
@@ -115,7 +112,7 @@ def unreadable(location: Location, cause: BaseException | str, fix: str = REWRIT
     """The error for a source that cannot be read, with the gist of a library's complaint."""
     if isinstance(cause, BaseException):
         text = redact(getattr(cause, "strerror", None) or str(cause)).strip()
-        gist = text.partition("\n")[0][:400] or type(cause).__name__
+        gist = text.partition("\n")[0].partition(": <?xml")[0][:400] or type(cause).__name__
         cause = gist if gist.isprintable() else repr(gist)
     return DataError(f"Cannot read {shown(location)}: {cause.rstrip('.')}. {fix}")
 

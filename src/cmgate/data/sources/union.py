@@ -1,16 +1,14 @@
 """Several sources, or one, as a table."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 
 import polars as pl
 
-from cmgate.data import table
-from cmgate.data.sources import drift
+from cmgate.data.sources import drift, sizing
 from cmgate.data.sources.parquet import ParquetSource, scan_together
-from cmgate.data.sources.partitions import partition_types, partition_value
+from cmgate.data.sources.partitions import is_plain, partition_types, partition_value
 from cmgate.data.sources.source import Location, Source, column, reading, shown, unreadable
 from cmgate.data.table import Part
 from cmgate.errors import DataError, counted, listing, quoted
@@ -45,8 +43,8 @@ class Union:
         self.name = name
         self.files = files
         self._keep = keep
-        # Writers give a file without rows any schema at all.
-        self._sources = [source for source in sources if source.rows != 0] or sources[:1]
+        # Writers give a Parquet file without rows any schema at all.
+        self._sources = [s for s in sources if s.rows != 0 or not s.typed] or sources[:1]
         self._keys = partition_types(source.location.partition for source in self._sources)
         self._layouts = self._find_layouts()
         self._layout_of = {s: layout for layout in self._layouts for s in layout.sources}
@@ -62,8 +60,8 @@ class Union:
         parts = []
         for batch in self._batches(columns):
             with reading(batch[0].location):
-                parts += _sliced(self._scan(batch, columns), batch)
-        return list(_joined(parts))
+                parts += sizing.sliced(self._scan(batch, columns), batch)
+        return list(sizing.joined(parts))
 
     def verify(self, columns: Sequence[str]) -> None:
         for layout in self._layouts:
@@ -87,7 +85,8 @@ class Union:
     def _find_layouts(self) -> list[_Layout]:
         alike: dict[object, list[Source]] = {}
         for source in self._sources:
-            alike.setdefault((id(source.schema), *source.location.partition), []).append(source)
+            kind = id(source.schema), _polars_reads_keys(source), *source.location.partition
+            alike.setdefault(kind, []).append(source)
         held = []
         for first, *_ in alike.values():
             own = [_Held(name, dtype, False) for name, dtype in first.schema.items()]
@@ -148,7 +147,7 @@ class Union:
                 kind = held, tuple(first.location.partition)
                 kind_of[layout] = kinds.setdefault(kind, len(kinds))
         for _, run in groupby(self._sources, lambda s: kind_of.get(self._layout_of[s], s)):
-            yield from _shares(list(run))
+            yield from sizing.shares(list(run))
 
     def _scan(self, batch: Sequence[Source], columns: Sequence[str]) -> Part:
         first = batch[0]
@@ -183,7 +182,8 @@ def _own_names(layout: _Layout, columns: Sequence[str]) -> list[str]:
 
 def _polars_reads_keys(source: Source) -> bool:
     """Polars lets a folder's name override a column in the file, and here the file wins."""
-    return not any(key in source.schema for key in source.location.partition)
+    path, partition = source.location.path, source.location.partition
+    return is_plain(path, partition) and not any(key in source.schema for key in partition)
 
 
 def _first_value(layout: _Layout, name: str, where: pl.Expr) -> tuple[Source, object] | None:
@@ -216,55 +216,6 @@ def _refuse_rounding(layout: _Layout, name: str, target: pl.DataType) -> None:
 def _read_through(part: Part, source: Source) -> None:
     """Decode every value and keep none, so that damage shows."""
     digest = pl.struct(pl.all()).hash().max().alias("digest")
-    try:
-        rows = part.frame.select(pl.len(), digest).collect(engine="streaming").item(0, 0)
-    except pl.exceptions.PolarsError:
-        source.explain()
-        raise
+    rows = part.frame.select(pl.len(), digest).collect(engine="streaming").item(0, 0)
     if part.rows not in (None, rows):
         raise unreadable(source.location, f"it should have {part.rows:,} rows, but has {rows:,}")
-
-
-def _share(rows: int) -> float:
-    """The size of equal parts that are no larger than they may be."""
-    return rows / max(1, -(-rows // table.PART_ROWS))
-
-
-def _shares(run: list[Source]) -> Iterator[Sequence[Source]]:
-    share = _share(sum(source.rows or 0 for source in run))
-    start = rows = 0
-    for at, source in enumerate(run):
-        if rows and (rows >= share or rows + (source.rows or 0) > 1.1 * table.PART_ROWS):
-            yield run[start:at]
-            start, rows = at, 0
-        rows += source.rows or 0
-    yield run[start:]
-
-
-def _sliced(part: Part, batch: Sequence[Source]) -> list[Part]:
-    """One large source in even slices."""
-    if len(batch) > 1 or part.rows is None or part.rows <= table.PART_ROWS:
-        return [part]
-    share = _share(part.rows)
-    ends = [round(share * (n + 1)) for n in range(round(part.rows / share))]
-    if cuts := batch[0].cuts():
-        ends = sorted({cuts[bisect_left(cuts, end)] for end in ends})
-    return [Part(part.frame.slice(a, b - a), b - a) for a, b in pairwise([0, *ends])]
-
-
-def _joined(parts: list[Part]) -> Iterator[Part]:
-    """Small neighbours as one part, since each part costs a query."""
-    waiting: list[Part] = []
-    rows = 0
-    for part in parts:
-        size = table.PART_ROWS if part.rows is None else part.rows
-        if waiting and rows + size > table.PART_ROWS:
-            yield _concatenated(waiting, rows)
-            waiting, rows = [], 0
-        waiting.append(part)
-        rows += size
-    yield _concatenated(waiting, rows)
-
-
-def _concatenated(parts: list[Part], rows: int) -> Part:
-    return parts[0] if len(parts) == 1 else Part(pl.concat([p.frame for p in parts]), rows)
