@@ -68,6 +68,22 @@ def test_json_as_python_writes_it(put, read):
     assert frame.rows() == [("1", None, {"x": "[1]"}), ("true", 0.5, {"x": "2"})]
 
 
+def test_an_arrow_stream_from_polars_whole_and_cut(put, read, refusal):
+    whole = FRAME.cast({"country": pl.Categorical}).write_ipc_stream(None).getvalue()
+    assert read(put("t.arrows", whole)).rows() == FRAME.rows()
+    assert "cut short" in refusal(put("t.arrows", whole[:-8]))
+
+
+def test_a_damaged_entry_in_a_footer_does_not_end_the_process(put, read):
+    buffer = io.BytesIO()
+    pq.write_table(pa.table({"tags": [["a"], []]}), buffer, write_page_checksum=True)
+    whole = buffer.getvalue()
+    # A list without repetition no longer agrees with the level counts stored for its chunk.
+    put("t.parquet", whole.replace(b"\x35\x04\x18\x04list", b"\x35\x00\x18\x04list"))
+    with pytest.raises(DataError, match=r"t\.parquet"):
+        read("t.parquet")
+
+
 def test_an_arrow_stream_may_change_its_dictionary(put, read):
     batches = [pa.record_batch({"label": pa.array([x]).dictionary_encode()}) for x in "ab"]
     with pa.ipc.new_stream("t.arrows", batches[0].schema) as writer:

@@ -5,12 +5,10 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-import polars as pl
-
-from cmgate.data.sources import parquet, text
+from cmgate.data.sources import arrow, parquet, text
 from cmgate.data.sources.json_lines import JsonSource
 from cmgate.data.sources.scratch import Scratch
-from cmgate.data.sources.source import FrameSource, Location, Source, folded, unreadable
+from cmgate.data.sources.source import Location, Source, folded, unreadable
 
 PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
 ARROW_ENDINGS = (".arrow", ".arrows", ".feather", ".ipc")
@@ -18,8 +16,7 @@ JSON_LINES_ENDINGS = (".jsonl", ".ndjson")
 DELIMITED_ENDINGS = (".csv", ".tsv", ".tab", ".psv")
 HEAD_BYTES = 4096
 
-_ARROW_FILE, _ARROW_STREAM = b"ARROW1", b"\xff\xff\xff\xff"
-_COMPRESSED = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bz2"}
+_COMPRESSED = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bz2"}
 _FOREIGN = {
     b"PK\x03\x04": "an Excel workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -35,7 +32,7 @@ _FOREIGN = {
     b"PARE\x00": "encrypted Parquet",
     b"version https://git-lfs": "a Git LFS pointer, not the file itself",
 }
-MAGIC_NUMBERS = (parquet.MAGIC, _ARROW_FILE, _ARROW_STREAM, *_COMPRESSED)
+MAGIC_NUMBERS = (parquet.MAGIC, arrow.FILE_MAGIC, arrow.STREAM_MAGIC, *_COMPRESSED)
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
 
 
@@ -67,8 +64,10 @@ class Reader:
             raise unreadable(location, "it is empty (0 bytes)", "Check the job that writes it.")
         if head.startswith(parquet.MAGIC):
             return parquet.open_parquet(location, head, self._schemas)
-        if head.startswith((_ARROW_FILE, _ARROW_STREAM)):
-            return open_arrow(location, self._arrow_file(location.path, head))
+        if head.startswith(arrow.FILE_MAGIC):
+            return arrow.ArrowSource(location, location.path)
+        if head.startswith(arrow.STREAM_MAGIC):
+            return arrow.open_stream(location, self.scratch.path())
         if kind := next((k for magic, k in _FOREIGN.items() if head.startswith(magic)), None):
             raise unreadable(location, f"it is {kind}", "Give the table as CSV or Parquet.")
         if ending(location.name) in PARQUET_ENDINGS + ARROW_ENDINGS:
@@ -93,30 +92,3 @@ class Reader:
 
         with pyarrow.CompressedInputStream(pyarrow.OSFile(path), codec) as stream:
             return self.scratch.copy(stream)
-
-    def _arrow_file(self, path: str, head: bytes) -> str:
-        """The path of an Arrow file: this one, or a copy if it is a stream, which has no index."""
-        if head.startswith(_ARROW_FILE):
-            return path
-        import pyarrow
-
-        copy = self.scratch.path()
-        with pyarrow.OSFile(path) as file, pyarrow.ipc.open_stream(file) as batches:
-            # A stream may replace a dictionary between batches, and a file may not.
-            plain = pyarrow.schema(
-                field.with_type(field.type.value_type)
-                if pyarrow.types.is_dictionary(field.type)
-                else field
-                for field in batches.schema
-            )
-            with pyarrow.ipc.new_file(copy, plain) as writer:
-                for batch in batches:
-                    batch.validate(full=True)
-                    writer.write(batch.cast(plain))
-        return copy
-
-
-def open_arrow(location: Location, path: str) -> FrameSource:
-    source = FrameSource(location, pl.scan_ipc(path, glob=False, hive_partitioning=False))
-    source.rows = source.frame.select(pl.len()).collect().item()
-    return source

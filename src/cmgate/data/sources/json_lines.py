@@ -8,8 +8,9 @@ from typing import Any
 
 import polars as pl
 
+from cmgate.data.sources.arrow import ArrowSource
 from cmgate.data.sources.scratch import Scratch
-from cmgate.data.sources.source import FrameSource, Location, unreadable
+from cmgate.data.sources.source import Location, unreadable
 from cmgate.data.sources.text import undecodable
 from cmgate.errors import quoted
 
@@ -18,7 +19,7 @@ _LARGEST_ARRAY = 1 << 27  # bytes; unlike lines, an array is parsed whole
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
-class JsonSource(FrameSource):
+class JsonSource(ArrowSource):
     """A UTF-8 file, parsed once into Arrow, with the keys and types of all its rows."""
 
     typed = False
@@ -28,9 +29,7 @@ class JsonSource(FrameSource):
         if is_array or not _parsed(location.path, copy):
             tidy = _tidy_copy(location, is_array, scratch)
             _parse(tidy, copy)
-        frame = pl.scan_ipc(copy, glob=False, hive_partitioning=False)
-        super().__init__(location, frame)
-        self.rows = frame.select(pl.len()).collect().item()
+        super().__init__(location, copy)
 
 
 def _parse(path: str, copy: str) -> None:

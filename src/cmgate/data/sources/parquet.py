@@ -1,7 +1,8 @@
 """Parquet files: PyArrow reads the footers, and Polars the rows."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import accumulate
 from typing import Any
 
@@ -43,28 +44,23 @@ class ParquetSource(Source):
     def verify(self, columns: Sequence[str]) -> None:
         if not self._checksummed or self._verified.issuperset(columns):
             return
-        footer = _footer(self.location.path)
         fields = tuple(f"{name}." for name in columns if name not in self._verified)
-        paths = (footer.schema.column(leaf).path for leaf in range(footer.num_columns))
-        leaves = {leaf: path for leaf, path in enumerate(paths) if f"{path}.".startswith(fields)}
         with open(self.location.path, "rb") as file:
-            for number in range(footer.num_row_groups):
-                group = footer.row_group(number)
-                for leaf, path in leaves.items():
-                    chunk = group.column(leaf)
-                    file.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
-                    if not checksums.is_intact(file.read(chunk.total_compressed_size)):
-                        raise DataError(
-                            f"{shown(self.location)} is damaged: column {quoted(path)} does not "
-                            f"match its checksum in row group {number + 1}. "
-                            "Copy or write the file again."
-                        )
+            for group, chunk in _chunks(self.location.path, fields):
+                file.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
+                if not checksums.is_intact(file.read(chunk.total_compressed_size)):
+                    raise DataError(
+                        f"{shown(self.location)} is damaged: column {quoted(chunk.path_in_schema)} "
+                        f"does not match its checksum in row group {group + 1}. "
+                        "Copy or write the file again."
+                    )
         self._verified.update(columns)
 
 
 def open_parquet(location: Location, head: bytes, schemas: Schemas) -> ParquetSource:
     """Read a local file's footer. Files with the same columns share one entry of `schemas`."""
-    footer = _footer(location.path)
+    with _reader(location.path) as reader:
+        footer = reader.metadata
     group_rows = [footer.row_group(number).num_rows for number in range(footer.num_row_groups)]
     if sum(group_rows) != footer.num_rows or min(group_rows, default=0) < 0:
         raise unreadable(location, "its footer is damaged, as the row counts there disagree")
@@ -106,11 +102,27 @@ def _scan(
     )
 
 
-def _footer(path: str) -> Any:
+@contextmanager
+def _reader(path: str) -> Iterator[Any]:
     import pyarrow
     import pyarrow.parquet
 
     reader = pyarrow.parquet.ParquetReader()  # ParquetFile would loop over the columns in Python
     with pyarrow.OSFile(os.fsencode(path)) as file:
-        reader.open(file)
-        return reader.metadata
+        reader.open(file, pre_buffer=True)
+        yield reader
+
+
+def _chunks(path: str, fields: tuple[str, ...]) -> Iterator[tuple[int, Any]]:
+    """The footer's entry for each chunk of these columns, with the number of its row group."""
+    with _reader(path) as reader:
+        footer = reader.metadata
+        names = (footer.schema.column(leaf).path for leaf in range(footer.num_columns))
+        leaves = [leaf for leaf, name in enumerate(names) if f"{name}.".startswith(fields)]
+        groups = range(footer.num_row_groups)
+        # Asked for a damaged entry, PyArrow aborts the process. Asked for one row, it first looks
+        # at every entry, and raises.
+        next(reader.iter_batches(1, groups, leaves, use_threads=False), None)
+    for group in groups:
+        for leaf in leaves:
+            yield group, footer.row_group(group).column(leaf)

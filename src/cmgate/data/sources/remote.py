@@ -10,7 +10,7 @@ from dataclasses import replace
 import polars as pl
 from polars.io._expand_paths import _expand_paths
 
-from cmgate.data.sources import delta, folders, formats, parquet
+from cmgate.data.sources import arrow, delta, folders, formats, parquet
 from cmgate.data.sources.partitions import partition_of
 from cmgate.data.sources.redaction import redact
 from cmgate.data.sources.source import READ_ERRORS, Location, Source, reading, shown
@@ -72,7 +72,7 @@ class RemoteFiles:
             if location.path.endswith("/"):
                 return delta.open_delta(location)
             if ending in formats.ARROW_ENDINGS:
-                return formats.open_arrow(location, location.path)
+                return arrow.ArrowSource(location, location.path)
             if ending not in _TEXT:
                 return parquet.open_remote_parquet(location)
             copy = self._reader.scratch.path()
