@@ -1,5 +1,6 @@
 """Reading a term as a number, a time, a flag or text, however the table stores it."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import Literal
@@ -101,7 +102,7 @@ class Coercer:
 
     def _time(self, term: Term) -> Term:
         if term.constant is not None:
-            moment = as_utc(str(term.constant))
+            moment = as_utc(re.sub(r"^\d{4}-\d\d$", r"\g<0>-01", str(term.constant)))
             if moment is None:
                 raise SqlError(
                     f"{quoted(term.constant)} is not a date. Write it in quotes, "
@@ -157,7 +158,7 @@ class Coercer:
 
     def _read_sample(self, term: Term, rows: int) -> tuple[pl.Series, bool]:
         frame = self._peek(list(dict.fromkeys(term.expr.meta.root_names())), rows)
-        text = frame.select(trimmed(term).unique(maintain_order=True)).to_series()
+        text = frame.select(trimmed(term).unique(maintain_order=True).alias("text")).to_series()
         return text.filter(~spelling.evaluate(text, spelling.is_missing)), frame.height >= rows
 
 

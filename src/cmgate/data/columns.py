@@ -8,11 +8,11 @@ from datetime import datetime
 import polars as pl
 
 from cmgate.data.coerce import Coercer, Peek, stored_kind
-from cmgate.data.compare import compare
+from cmgate.data.compare import compare, joined
 from cmgate.data.rules import Value
 from cmgate.data.sql import blaming, parse
 from cmgate.data.sql_compiler import Compiler
-from cmgate.data.terms import Term, column, rules_of
+from cmgate.data.terms import Term, column
 from cmgate.errors import ConfigError, DataError, listing, quoted, suggestion
 
 _MOST_STEPS = 30  # derived columns, each made from the next
@@ -86,8 +86,7 @@ class Columns:
                 term = self._coerce.time(term)
             bounds = [("<", end)] if start is None else [(">=", start), ("<", end)]
             tests = [compare(self._coerce, op, term, Term.of(at), True) for op, at in bounds]
-        inside = tests[0].expr if start is None else tests[0].expr & tests[1].expr
-        return Value(inside, pl.Boolean(), rules_of(tests))
+        return joined("AND", tests)
 
     def _term(self, name: str, hint: str = "") -> Term:
         term = self._find(name)

@@ -58,6 +58,8 @@ def among(coerce: Coercer, term: Term, options: Sequence[Term], filtering: bool)
     kind = common_kind(coerce, [term, *options], ordered=False)
     if kind == "text":
         return _among_texts(term, [str(option.constant) for option in options], filtering)
+    if kind == "other" and len(options) > 1:
+        return joined("OR", [among(coerce, term, [option], filtering) for option in options])
     for option in options:
         if kind == "number" and re.match(r"0\d+$", str(option.constant)):
             raise SqlError(
@@ -81,21 +83,36 @@ def among(coerce: Coercer, term: Term, options: Sequence[Term], filtering: bool)
     return _truth(term.expr.is_in(listed.implode()), term)
 
 
+def joined(op: str, terms: Sequence[Term]) -> Term:
+    """AND or OR of conditions. In halves, because a long chain would overflow Polars' stack."""
+    if len(terms) == 1:
+        return terms[0]
+    left, right = joined(op, terms[: len(terms) // 2]), joined(op, terms[len(terms) // 2 :])
+    return _truth(left.expr & right.expr if op == "AND" else left.expr | right.expr, left, right)
+
+
 def common_kind(coerce: Coercer, terms: Sequence[Term], ordered: bool) -> Kind:
     """The kind in which terms meet. Text gives way to any other, and else to what it holds."""
     kinds = {stored_kind(term.dtype) for term in terms if term.dtype != pl.Null}
     if kinds == {"text"}:
         return _kind_of_texts(coerce, [term for term in terms if term.dtype != pl.Null], ordered)
+    if "number" in kinds and any(isinstance(term.dtype, pl.Duration) for term in terms):
+        raise SqlError("A length of time needs a unit. Compare it with one like INTERVAL '7 days'.")
     if "other" in kinds or not kinds:
         return "other"
-    if "time" in kinds or ("number" in kinds and any(map(_is_date, terms))):
+    if "time" in kinds:
         return "time"
-    return "number" if "number" in kinds else "flag"
+    if "number" not in kinds:
+        return "flag"
+    # Against a date, a whole number can only be one too, as in 20270131.
+    return "time" if any(_is_date(t) or coerce.kind(t) == "time" for t in terms) else "number"
 
 
 def _kind_of_texts(coerce: Coercer, terms: Sequence[Term], ordered: bool) -> Kind:
     constants = [term for term in terms if term.constant is not None]
     columns = [term for term in terms if term.constant is None]
+    if ordered and {coerce.kind(term) for term in columns} == {"time"}:
+        return "time"
     if all(map(_is_date, constants)):
         held = {coerce.kind(term) for term in columns}
         if ("time" in held or constants) and held and held <= {"time", "number"}:
@@ -117,8 +134,9 @@ def _among_texts(term: Term, wanted: Sequence[str], filtering: bool) -> Term:
         spellings.add(value)
         if whole := re.fullmatch(r"(-?(?:0|[1-9]\d*))(?:\.0)?", value):
             spellings |= {whole[1], whole[1] + ".0", whole[1] + ",0"}
-        elif value.lower() in TRUE_FALSE:
-            spellings |= {value.lower(), value.upper(), value.title()}
+        word = {"1": "true", "0": "false"}.get(value, value.lower())
+        if word in TRUE_FALSE:
+            spellings |= {word, word.upper(), word.title()}
     text = trimmed(term)
     if not all(map(str.isascii, spellings)):
         text = text.str.normalize("NFC")

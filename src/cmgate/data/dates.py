@@ -1,5 +1,6 @@
 """Dates and times written as text, read as UTC."""
 
+import re
 from functools import partial
 from typing import Literal
 
@@ -17,7 +18,7 @@ _DAYS: dict[Order, list[str]] = {
     "day": ["%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"],
     "month": ["%m/%d/%Y", "%m-%d-%Y"],
 }
-_CLOCKS = ["", " %H:%M", *(f"{gap}%H:%M:%S%.f{zone}" for gap in "T " for zone in ("", "%#z"))]
+_CLOCK = re.compile(r"([T ])\d\d?:\d\d(:\d\d)?(\.\d+)?(?:( ?(?:Z|UTC|\+00:?0*))|([-+][\d:]+))?$")
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {"<sept>": "9"} | {
     f"<{spelt}>": str(number)
@@ -67,10 +68,23 @@ def _order(name: str, samples: Samples) -> tuple[Order, pl.Series]:
 
 
 def _commonest_format(sample: pl.Series, order: Order) -> str:
-    formats = [day + clock for day in _DAYS[order] for clock in _CLOCKS]
-    first = sample.head(20).to_frame("text")
+    first = sample.head(50).to_frame("text")
+    clocks = dict.fromkeys(clock for text in first["text"] for clock in _clocks(text))
+    formats = [day + clock for day in _DAYS[order] for clock in clocks or [""]]
     hits = first.select(_quick(pl.col("text"), form).count().alias(form) for form in formats)
     return max(formats, key=lambda form: hits[form].item())
+
+
+def _clocks(text: str) -> list[str]:
+    """Formats for the time of day. The first is of fixed width, which Polars reads far faster."""
+    found = _CLOCK.search(text)
+    if found is None:
+        return [""]
+    gap, seconds, fraction, utc, offset = found.groups("")
+    clock = f"{gap}%H:%M{seconds and ':%S'}"
+    digits = f"%.{len(fraction) - 1}f" if len(fraction) - 1 in (3, 6, 9) else ""
+    zone = "%#z" if offset else utc
+    return [clock + digits + zone, clock + "%.f" + zone]
 
 
 def _quick(text: pl.Expr, form: str) -> pl.Expr:
@@ -80,7 +94,7 @@ def _quick(text: pl.Expr, form: str) -> pl.Expr:
 
 
 def _strptime(text: pl.Expr, form: str) -> pl.Expr:
-    return text.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False)
+    return text.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False, cache=False)
 
 
 def _parse(text: pl.Expr, order: Order) -> pl.Expr:

@@ -30,7 +30,7 @@ def parse_number(text: Term, samples: Samples) -> Term:
         f"Write every number with a decimal {_NAMES[mark]} and no thousands separator, "
         "and leave missing ones empty.",
     )
-    return text.becomes(number.fill_nan(None), pl.Float64(), rule)
+    return text.becomes(number.replace(float("nan"), None), pl.Float64(), rule)
 
 
 def are_numbers(sample: pl.Series) -> bool:

@@ -1,6 +1,7 @@
 """Checking SQL without a table, and saying what is wrong with it."""
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 
 import polars as pl
@@ -33,12 +34,15 @@ def blaming(sql: str, setting: str) -> Iterator[None]:
         raise ConfigError(f"Cannot use {quoted(sql)} in {setting}. {error}") from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OverflowError) as error:
         reason = "".join(c for c in str(error).partition("\n\n")[0][:200] if c.isprintable())
+        reason = re.sub(slot(0).replace("0", r"\d+"), "an expression", reason)
         raise ConfigError(f"Cannot use {quoted(sql)} in {setting}. Polars says: {reason}") from None
 
 
 def template(call: Call, constants: Sequence[object]) -> str:
     """One function or operator as SQL, with a slot for each argument that is not a constant."""
     args = [slot(i) if (text := spelt(c)) is None else text for i, c in enumerate(constants)]
+    if call.op == "trim" and len(args) == 2:
+        return f"trim(BOTH {args[1]} FROM {args[0]})"
     if call.op.islower():
         return f"{call.op}({', '.join(args)})"
     if call.op == "ARRAY":

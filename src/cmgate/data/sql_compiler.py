@@ -9,8 +9,8 @@ from decimal import Decimal
 import polars as pl
 
 from cmgate.data.coerce import Coercer, Kind, stored_kind
-from cmgate.data.compare import OPERATORS, among, common_kind, compare
-from cmgate.data.spelling import is_missing
+from cmgate.data.compare import OPERATORS, among, common_kind, compare, joined
+from cmgate.data.spelling import is_missing, unreadable
 from cmgate.data.sql import OWN_FUNCTIONS, spelt, template
 from cmgate.data.sql_parser import Call, Constant, Name, Node
 from cmgate.data.sql_tokens import SqlError
@@ -30,8 +30,10 @@ _SIGNATURES: dict[tuple[Kind, ...], str] = {
     "sin sind sqrt tan tand trunc truncate",
     ("text",): "MATCH || concat concat_ws ends_with initcap lower ltrim regexp_like replace "
     "reverse rtrim starts_with string_to_array strpos strptime trim try_strptime upper",
-    ("text", "other"): "bit_length char_length character_length left length lpad octet_length "
-    "right rpad split_part substr substring",
+    ("text", "number"): "bit_length char_length character_length left length octet_length right "
+    "substr substring",
+    ("text", "number", "text"): "lpad rpad",
+    ("text", "text", "number"): "split_part",
     ("time", "other"): "day dayofmonth dayofweek dayofyear hour minute month quarter second "
     "strftime to_char week weekday year",
     ("other", "time"): "date_diff date_part datediff",
@@ -70,6 +72,8 @@ class Compiler:
         read = {name: self.schema[name] for name in term.expr.meta.root_names()}
         result = pl.DataFrame(schema=read).select(term.expr.alias("value")).to_series()
         if not read:
+            if stored_kind(result.dtype) == "time" and result.null_count() == 0:
+                _check_year(result)
             value = result.item()
             value = float(value) if isinstance(value, Decimal) else value
             if isinstance(value, int | float | str | date | timedelta) and value == value:
@@ -80,7 +84,7 @@ class Compiler:
     def _operate(self, call: Call, filtering: bool) -> Term:
         op = call.op
         if op in ("AND", "OR"):
-            return _joined(op, [self.condition(arg, filtering) for arg in call.args])
+            return joined(op, [self.condition(arg, filtering) for arg in call.args])
         if op == "NOT":
             inner = self.condition(call.args[0])
             return _built(~inner.expr, [inner])
@@ -118,7 +122,15 @@ class Compiler:
         else:
             kinds = _TAKES.get(op, ("other",))
             args = [self._as(kinds[min(i, len(kinds) - 1)], arg) for i, arg in enumerate(args)]
+        if op in ("//", "div") and args[1].constant is None:  # else Polars fails on a float's zero
+            args[1] = args[1].becomes(args[1].expr.replace(0, None), args[1].dtype)
         sql = template(call, [arg.constant for arg in args])
+        if op == "strptime" and args[0].expr.meta.root_names():
+            time = filled(f"try_{sql}", [arg.expr for arg in args])
+            problem = f"that cannot be read with the format {quoted(args[-1].constant)}"
+            fix = "Correct the values or the format, or use try_strptime()."
+            rule = args[0].rule(unreadable(args[0].expr, time), problem, fix)
+            return args[0].becomes(time, pl.Unknown(), rule)
         return _built(filled(sql, [arg.expr for arg in args]), args)
 
     def _as(self, kind: Kind, term: Term) -> Term:
@@ -150,7 +162,7 @@ class Compiler:
         ]
         if constants:
             tests.append(among(self.coerce, term, constants, filtering))
-        return _joined("OR", tests)
+        return joined("OR", tests)
 
     def _is_null(self, term: Term) -> Term:
         if is_text(term.dtype) and self.coerce.kind(term) != "text":
@@ -179,7 +191,7 @@ class Compiler:
     def _cast(self, term: Term, target: str, strict: bool) -> Term:
         dtype = pl.select(pl.sql_expr(f"CAST(NULL AS {target})")).dtypes[0]
         kind = stored_kind(dtype)
-        read = term if kind == "flag" and not is_text(term.dtype) else self._as(kind, term)
+        read = self._as("number" if kind == "flag" and not is_text(term.dtype) else kind, term)
         if dtype == pl.Time and is_text(read.dtype):
             cast = read.expr.str.to_time("%H:%M:%S%.f", strict=False)
         else:
@@ -210,16 +222,13 @@ def _built(expr: pl.Expr, parts: Sequence[Term]) -> Term:
     return Term(expr, pl.Unknown(), rules_of(parts))
 
 
+def _check_year(time: pl.Series) -> None:
+    if not time.dt.year().is_between(1, 9999).any():
+        raise SqlError("It makes a date outside the years 1 to 9999.")
+
+
 def _interval(node: Node) -> str:
     return node.detail if isinstance(node, Call) and node.op == "INTERVAL" else ""
-
-
-def _joined(op: str, terms: Sequence[Term]) -> Term:
-    """In halves, because Polars recurses, and a long chain would overflow its stack."""
-    if len(terms) == 1:
-        return terms[0]
-    left, right = _joined(op, terms[: len(terms) // 2]), _joined(op, terms[len(terms) // 2 :])
-    return _built(left.expr & right.expr if op == "AND" else left.expr | right.expr, [left, right])
 
 
 def _first_that_holds(tests: Sequence[Term], values: Sequence[Term]) -> pl.Expr:

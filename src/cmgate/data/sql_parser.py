@@ -12,6 +12,8 @@ from cmgate.data.sql_tokens import SqlError, Token, tokenise
 from cmgate.errors import quoted
 
 MOST_DEPTH = 60
+MOST_BRANCHES = 500
+MOST_PARTS = 4000
 
 _OR, _AND, _NOT, _COMPARE, _BITS, _ADD, _MULTIPLY, _SIGN, _SUFFIX = range(1, 10)
 _MATCHES = ("LIKE", "ILIKE", "RLIKE", "REGEXP", "~", "~*", "!~", "!~*", "~~", "~~*", "!~~", "^@")
@@ -67,6 +69,11 @@ class Parser:
         self.tree = self._expression()
         if self._next.kind != "end":
             raise self._unexpected("an operator or the end")
+        if len(self.names) + len(self.calls) > MOST_PARTS:
+            raise SqlError(
+                f"It has more than the limit of {MOST_PARTS:,} columns and operations. "
+                "For many values of one column, use IN."
+            )
 
     @property
     def _next(self) -> Token:
@@ -214,6 +221,8 @@ class Parser:
         args: list[Node] = []
         word = self._expect("WHEN")
         while word == "WHEN":
+            if len(args) >= 2 * MOST_BRANCHES:
+                raise SqlError(f"A CASE has more than the limit of {MOST_BRANCHES} branches.")
             test = self._expression()
             args.append(test if subject is None else self._call(start, "=", [subject, test]))
             self._expect("THEN")
