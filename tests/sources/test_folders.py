@@ -5,11 +5,14 @@ from decimal import Decimal
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
 from cmgate.data import table as table_module
 from cmgate.data.sources import open_table
+from cmgate.errors import DataError
 
 ONE = {"label": [1], "pred": [0]}
 
@@ -100,6 +103,20 @@ def test_a_filter_prunes_partitions(put):
     assert part.frame.filter(day=1).collect(engine="streaming").height == 100
 
 
+def test_checksums_are_not_read_in_pruned_partitions(put):
+    for day in (1, 2):
+        name = put(f"d/day={day}/a.parquet", "")
+        pq.write_table(
+            pa.table({"label": range(100)}), name, compression="none", write_page_checksum=True
+        )
+    data = Path(name).read_bytes()
+    put(name, data[:99] + bytes([data[99] ^ 1]) + data[100:])
+    table = open_table("d", [])
+    table.verify(["label"], [pl.col("day") == 1, pl.col("label") > 0])
+    with pytest.raises(DataError, match=r"d/day=2/a\.parquet is damaged"):
+        table.verify(["label"], [pl.col("day") > 1])
+
+
 def test_files_that_agree_are_one_plain_scan(put):
     put("d/a.parquet", {"label": [1], "x": [1]})
     put("d/b.parquet", {"x": ["text"], "label": [0]})
@@ -185,7 +202,7 @@ def test_a_file_without_rows_may_have_any_columns(put, read):
 
 @pytest.fixture
 def delta_table():
-    frame = pl.DataFrame({"label": [1, 2, 3], "day": ["a", "a", "b"]})
+    frame = pl.DataFrame({"label": [1, 2, 3], "day": ["a", "a", "b c/%é"]})
     write_deltalake("lake/t", frame.to_arrow(), partition_by=["day"])
     DeltaTable("lake/t").delete("label = 2")
     return "lake/t"
@@ -193,7 +210,7 @@ def delta_table():
 
 def test_delta_leaves_out_deleted_rows(delta_table, read):
     for data in (delta_table, "lake", "lake/*", [delta_table, f"{delta_table}/"]):
-        assert sorted(read(data, ["label", "day"]).rows()) == [(1, "a"), (3, "b")]
+        assert sorted(read(data, ["label", "day"]).rows()) == [(1, "a"), (3, "b c/%é")]
 
 
 @pytest.mark.parametrize("inside", ["day=a", "*", "**/*.parquet"])
@@ -207,7 +224,7 @@ def test_delta_without_the_extra(delta_table, refusal, monkeypatch):
 
 
 def test_a_damaged_delta_table(delta_table, put, refusal):
-    next(Path(delta_table).glob("day=b/*")).unlink()
+    next(Path(delta_table).glob("day=b*/*")).unlink()
     assert delta_table in refusal(delta_table)
     put(f"{delta_table}/_delta_log/{1:020}.json", "{")
     assert delta_table in refusal(delta_table)

@@ -17,8 +17,15 @@ class ArrowSource(FrameSource):
 
     def __init__(self, location: Location, path: str) -> None:
         super().__init__(location, pl.scan_ipc(path, glob=False, hive_partitioning=False))
-        self.rows = self.frame.select(pl.len()).collect().item()
-        self._unchecked = set(self.names if path == location.path and not location.remote else ())
+        if path != location.path or location.remote:
+            self._unchecked: set[str] = set()
+            self.rows = self.frame.select(pl.len()).collect().item()
+            return
+        import pyarrow
+
+        self._unchecked = set(self.names)
+        with pyarrow.memory_map(path) as file:
+            self.rows = pyarrow.ipc.open_file(file).count_rows()
 
     def verify(self, columns: Sequence[str]) -> None:
         if self._unchecked.isdisjoint(columns):

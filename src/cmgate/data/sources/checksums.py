@@ -9,8 +9,14 @@ import zlib
 
 _NUMBER = rb"[\x80-\xff]{0,9}[\x00-\x7f]"
 # A page header is a Thrift struct in the compact protocol. Its first fields are 32-bit integers:
-# the page's type, its size, its compressed size and, optionally, the checksum.
-_START = re.compile(rb"\x15%b\x15%b\x15(%b)(?:\x15(%b))?" % ((_NUMBER,) * 4))
+# the page's type, its size, its compressed size and, optionally, the checksum. A struct follows,
+# which starts with the number of values.
+_START = re.compile(
+    rb"\x15(?P<type>%b)\x15%b\x15(?P<size>%b)(?:\x15(?P<crc>%b))?(?=.\x15(?P<values>%b))"
+    % ((_NUMBER,) * 5),
+    re.DOTALL,
+)
+_DICTIONARY_PAGE = 2
 _BINARY, _STRUCT = 8, 12
 
 
@@ -29,20 +35,25 @@ _STEP = re.compile(
 def has_checksum(page: bytes) -> bool:
     """Whether the page header at the start of these bytes holds a checksum."""
     start = _START.match(page)
-    return start is not None and start[2] is not None
+    return start is not None and start["crc"] is not None
 
 
-def is_intact(chunk: bytes) -> bool:
-    """Whether a column chunk is a run of whole pages that match their checksums."""
+def is_intact(chunk: bytes, values: int) -> bool:
+    """Whether a column chunk is a run of whole pages that match their checksums.
+
+    No checksum covers the headers, so their counts must also add up to the footer's `values`.
+    """
     view, at = memoryview(chunk), 0
     while at < len(chunk):
         start = _START.match(chunk, at)
         if start is None or (body := _header_end(chunk, start.end())) is None:
             return False
-        at = body + _int32(start[1])
-        if start[2] is not None and zlib.crc32(view[body:at]) != _int32(start[2]):
+        at = body + _int32(start["size"])
+        if start["crc"] is not None and zlib.crc32(view[body:at]) != _int32(start["crc"]):
             return False
-    return at == len(chunk)
+        if _int32(start["type"]) != _DICTIONARY_PAGE:
+            values -= _int32(start["values"])
+    return at == len(chunk) and not values
 
 
 def _header_end(chunk: bytes, at: int) -> int | None:

@@ -1,16 +1,36 @@
 """Delta tables, whose folders also hold files of rows that were deleted."""
 
+import os
+from collections.abc import Sequence
 from importlib.util import find_spec
 
 import polars as pl
 
-from cmgate.data.sources.source import FrameSource, Location, shown, unreadable
+from cmgate.data.sources import parquet
+from cmgate.data.sources.formats import head_of
+from cmgate.data.sources.source import FrameSource, Location, reading, shown, unreadable
 from cmgate.errors import DataError
 
 LOG = "_delta_log"
 
 
-def open_delta(location: Location) -> FrameSource:
+class DeltaSource(FrameSource):
+    """One version of a Delta table, and the files that hold it."""
+
+    def __init__(self, location: Location, frame: pl.LazyFrame, paths: Sequence[str]) -> None:
+        super().__init__(location, frame)
+        self._paths = () if location.remote else paths
+
+    def verify(self, columns: Sequence[str]) -> None:
+        schemas: parquet.Schemas = {}
+        for path in self._paths:
+            name = os.path.relpath(path, os.path.realpath(self.location.path))
+            file = Location(os.path.join(self.location.name, name), path)
+            with reading(file, "Restore the file, or an earlier version of the table."):
+                parquet.open_parquet(file, head_of(path), schemas).verify(columns)
+
+
+def open_delta(location: Location) -> DeltaSource:
     """The table's latest version, which every scan of the run then shares."""
     if find_spec("deltalake") is None:
         raise DataError(
@@ -20,7 +40,8 @@ def open_delta(location: Location) -> FrameSource:
     import deltalake
 
     try:
-        return FrameSource(location, pl.scan_delta(deltalake.DeltaTable(location.path)))
+        table = deltalake.DeltaTable(location.path)
+        return DeltaSource(location, pl.scan_delta(table), table.file_uris())
     except deltalake.exceptions.DeltaError as error:
         raise unreadable(location, error, f"Check the table's {LOG} folder.") from None
 

@@ -48,7 +48,9 @@ class ParquetSource(Source):
         with open(self.location.path, "rb") as file:
             for group, chunk in _chunks(self.location.path, fields):
                 file.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
-                if not checksums.is_intact(file.read(chunk.total_compressed_size)):
+                if not checksums.is_intact(
+                    file.read(chunk.total_compressed_size), chunk.num_values
+                ):
                     raise DataError(
                         f"{shown(self.location)} is damaged: column {quoted(chunk.path_in_schema)} "
                         f"does not match its checksum in row group {group + 1}. "

@@ -37,7 +37,6 @@ def _type_of(text: pl.Series) -> pl.DataType:
     return pl.String()
 
 
-def partition_value(value: str | None, dtype: pl.DataType) -> pl.Expr:
-    """A partition's value, for every row."""
-    text = pl.lit(value, pl.String)
+def parsed(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """A key's values in its type."""
     return text.str.to_date("%F") if dtype == pl.Date else text.cast(dtype)

@@ -1,6 +1,6 @@
 """Several sources, or one, as a table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -8,7 +8,7 @@ import polars as pl
 
 from cmgate.data.sources import drift, sizing
 from cmgate.data.sources.parquet import ParquetSource, scan_together
-from cmgate.data.sources.partitions import is_plain, partition_types, partition_value
+from cmgate.data.sources.partitions import is_plain, parsed, partition_types
 from cmgate.data.sources.source import Location, Source, column, reading, shown, unreadable
 from cmgate.data.table import Part
 from cmgate.errors import DataError, counted, listing, quoted
@@ -63,10 +63,11 @@ class Union:
                 parts += sizing.sliced(self._scan(batch, columns), batch)
         return list(sizing.joined(parts))
 
-    def verify(self, columns: Sequence[str]) -> None:
+    def verify(self, columns: Sequence[str], filters: Sequence[pl.Expr] = ()) -> None:
+        """Partitions that one of the `filters` rules out by itself are not read."""
         for layout in self._layouts:
             own = _own_names(layout, columns)
-            for source in layout.sources:
+            for source in self._unpruned(layout, filters):
                 with reading(source.location):
                     source.verify(own)
 
@@ -81,6 +82,21 @@ class Union:
                 return found
         fix = "Check that it did not change during the run."
         return unreadable(Location(self.name, ""), error, fix)
+
+    def _unpruned(self, layout: _Layout, filters: Sequence[pl.Expr]) -> Iterable[Source]:
+        keys = {name: held for name, held in layout.columns.items() if held.in_path}
+        usable = [each for each in filters if keys.keys() >= set(each.meta.root_names())]
+        if not keys or not usable:
+            return layout.sources
+        values = {
+            name: pl.Series(
+                [s.location.partition[held.name] for s in layout.sources], dtype=pl.String
+            )
+            for name, held in keys.items()
+        }
+        typed = {name: parsed(column(name), self.schema[name]) for name in keys}
+        partitions = pl.DataFrame(values).select(**typed).with_row_index("=")  # no key has an =
+        return [layout.sources[at] for at in partitions.filter(usable)["="]]
 
     def _find_layouts(self) -> list[_Layout]:
         alike: dict[object, list[Source]] = {}
@@ -160,7 +176,7 @@ class Union:
         else:
             part = first.scan(own)
             values = {
-                key: partition_value(partition[key], dtype)
+                key: parsed(pl.lit(partition[key], pl.String), dtype)
                 for key, dtype in keys.items()
                 if key not in first.schema
             }
