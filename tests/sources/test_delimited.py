@@ -95,6 +95,11 @@ def test_rows_above_the_header_are_not_taken_for_titles(put, refusal):
     assert "line 1 looks like a row" in refusal(put("t.csv", "cat,cat\nlabel,pred\nrat,cat\n"))
 
 
+def test_quotes_escaped_as_spark_does(put, read):
+    frame = read(put("t.csv", 'label,text\n1,"say \\"hi\\", twice"\n0,C:\\dir\n'))
+    assert frame["text"].to_list() == ['say "hi", twice', "C:\\dir"]
+
+
 def test_stray_quotes_lose_no_rows(put, read):
     frame = read(put("t.csv", 'label,size\n1,5" disk\n2,none\n3,8" disk\n4,x\n'), ["label"])
     assert frame["label"].to_list() == ["1", "2", "3", "4"]

@@ -3,7 +3,9 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
 from itertools import islice
 
 import polars as pl
@@ -19,6 +21,7 @@ from cmgate.errors import DataError, counted, quoted
 
 _TOP_BYTES = 1 << 20
 _LONGEST_CELL = 1 << 26
+_ESCAPE = re.compile(r'\\(["\\])')
 _QUOTING = 'Put quotes around a cell that holds the separator, and write a quote in it as "".'
 
 
@@ -107,10 +110,19 @@ class DelimitedSource(FrameSource):
         )
 
     def _tidy_copy(self) -> tuple[str, int]:
+        try:
+            return self._copy_rows(backslashes=False)
+        except DataError:
+            # Spark writes a quote inside a cell as \", where others double it.
+            with suppress(DataError):
+                return self._copy_rows(backslashes=True)
+            raise
+
+    def _copy_rows(self, backslashes: bool) -> tuple[str, int]:
         path, rows = self._scratch.path(), 0
         with open(path, "w", encoding="utf-8", newline="") as copy:
             writer = csv.writer(copy, delimiter=self._header.separator, quoting=csv.QUOTE_ALL)
-            for cells in _rows(self.location, self._header):
+            for cells in _rows(self.location, self._header, backslashes):
                 writer.writerow(cells)
                 rows += 1
         return path, rows
@@ -133,12 +145,12 @@ def _binary(location: Location) -> DataError:
     return unreadable(location, cause, ENCODING_FIX.replace("cp1252", "utf-16-le"))
 
 
-def _rows(location: Location, header: Header) -> Iterator[list[str]]:
+def _rows(location: Location, header: Header, backslashes: bool) -> Iterator[list[str]]:
     """The rows, as wide as the header. Any doubt about which column a cell is in is an error."""
     names, width = header.names, len(header.cells)
     named = max(at for at, name in enumerate(names, 1) if name)
     usual = None
-    for line, cells in _records(location, header):
+    for line, cells in _records(location, header, backslashes):
         if is_empty(cells) or [cell.strip('\ufeff "') for cell in cells] == names:
             continue
         # Rows may all have more or fewer separators than the header, if only empty cells differ.
@@ -154,11 +166,15 @@ def _rows(location: Location, header: Header) -> Iterator[list[str]]:
         yield cells[:width] + [""] * (width - len(cells))
 
 
-def _records(location: Location, header: Header) -> Iterator[tuple[int, list[str]]]:
+def _records(
+    location: Location, header: Header, backslashes: bool
+) -> Iterator[tuple[int, list[str]]]:
     """Each record below the header, with the number of its first line."""
     line = header.end + 1
     with open(location.path, encoding="utf-8-sig", newline="") as file:
         lines = (text.removeprefix("\ufeff") for text in islice(file, header.end, None))
+        if backslashes:
+            lines = (_ESCAPE.sub(lambda m: '""' if m[1] == '"' else m[0], text) for text in lines)
         reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
         try:
             for cells in reader:
