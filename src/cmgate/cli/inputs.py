@@ -7,16 +7,17 @@ earlier reports are removed.
 import glob
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from cmgate.reports.write import format_of
+
 _PATH_KEYS = ("data", "label_table", "baseline")
 _GATE_ENDINGS = (".yaml", ".yml")
-_TABLE_ENDINGS = (".csv", ".parquet")  # of the reports that a folder of data would take for data
 _LARGEST_GATE = 1 << 20
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _BETWEEN_VALUES = re.compile(r"""[\n,\[\]{}"']|:\s|\s-\s""")
@@ -39,7 +40,8 @@ class Inputs:
 
     @property
     def gate_name(self) -> str | None:
-        name = self._settings.get("name")
+        """The name that the run would have had; None if the file does not say."""
+        name = self._settings.get("name", Path(self.gate or "").stem) if self._settings else None
         return name if isinstance(name, str) and name else None
 
     def reader_of(self, output: str) -> str | None:
@@ -48,31 +50,27 @@ class Inputs:
         named = [path for key in _PATH_KEYS for path in _paths(self._settings.get(key))]
         sources = [*self.paths, *(os.path.join(beside, os.path.expanduser(p)) for p in named)]
         # A key may be misspelt or the YAML broken, so any value that names the very file counts.
-        values = set(_BETWEEN_VALUES.split(_COMMENT.sub("", self._text)))
+        values = set(
+            _BETWEEN_VALUES.split(_COMMENT.sub("", self._content.decode(errors="replace")))
+        )
         files = [self.gate or "", *(os.path.join(beside, value.strip()) for value in values)]
         readers = [source for source in sources if _reads(source, output)]
         return next(iter(readers or (file for file in files if _same(file, output))), None)
 
     @cached_property
-    def _text(self) -> str:
-        if not self.gate or not os.path.isfile(self.gate):  # a pipe can be read only once
-            return ""
-        try:
-            with open(self.gate, encoding="utf-8-sig", errors="replace") as file:
-                return file.read(_LARGEST_GATE)
-        except OSError:
-            return ""
+    def _content(self) -> bytes:
+        return _head(self.gate or "", _LARGEST_GATE)
 
     @cached_property
     def _settings(self) -> Mapping[str, object]:
-        if not self._text:
+        if not self._content:
             return {}
         from ruamel.yaml import YAML
 
-        parser = YAML(typ="base")
+        parser = YAML(typ="base", pure=True)
         parser.allow_duplicate_keys = True
         try:
-            settings = parser.load(self._text)
+            settings = parser.load(self._content)
         except Exception:  # loading the gate for the run will say what is wrong with it
             return {}
         return settings if isinstance(settings, dict) else {}
@@ -89,11 +87,33 @@ def _reads(source: str, output: str) -> bool:
     source = "/dev/stdin" if source == "-" else os.path.expanduser(source.removeprefix("file://"))
     if not source or "://" in source or "\0" in source:
         return False
-    is_glob = not os.path.exists(source) and glob.has_magic(source)
-    if is_glob and _would_match(source, output):
+    if _same(source, output):
         return True
-    found = glob.glob(source, recursive=True) if is_glob else [source]
-    return any(_same(path, output) or _folder_reads(path, output) for path in found)
+    if not _passes_for_data(output):
+        return False
+    if os.path.exists(source) or not glob.has_magic(source):
+        return _folder_reads(source, output)
+    return _would_match(source, output) or any(
+        _same(path, output) or _folder_reads(path, output)
+        for path in glob.iglob(source, recursive=True)
+    )
+
+
+def _passes_for_data(output: str) -> bool:
+    """In a folder or a glob, pages, notes and saved results are passed over."""
+    if format_of(output) == "json" and os.path.isfile(output):
+        return b'"schema_version"' not in _head(output, 100)
+    return format_of(output) in ("csv", "parquet")
+
+
+def _head(path: str, size: int) -> bytes:
+    try:
+        if os.path.isfile(path):  # a pipe can be read only once
+            with open(path, "rb") as file:
+                return file.read(size)
+    except OSError:
+        pass  # the run itself will say so
+    return b""
 
 
 def _same(first: str, second: str) -> bool:
@@ -123,15 +143,10 @@ def _folder_reads(folder: str, output: str) -> bool:
     if not os.path.isdir(folder):
         return False
     root, target = Path(os.path.realpath(folder)), Path(os.path.realpath(output))
-    if target.is_relative_to(root) and target.suffix.lower() in _TABLE_ENDINGS:
+    if target.is_relative_to(root):
         return not any(map(_is_hidden, target.relative_to(root).parts))
-    return target.exists() and any(_same(table, output) for table in _tables_in(folder))
-
-
-def _tables_in(folder: str) -> Iterator[str]:
-    for path in glob.iglob(os.path.join(glob.escape(folder), "**"), recursive=True):
-        if path.lower().endswith(_TABLE_ENDINGS):
-            yield path
+    below = glob.iglob("**", root_dir=root, recursive=True)  # any of these may be a link to it
+    return target.exists() and any(_same(os.path.join(root, path), output) for path in below)
 
 
 def _is_hidden(name: str) -> bool:

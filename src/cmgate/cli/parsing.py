@@ -36,7 +36,8 @@ def scores(texts: Sequence[str]) -> str | dict[str, str]:
 
 
 def conditions(texts: Sequence[str]) -> str:
-    return texts[0] if len(texts) == 1 else " AND ".join(f"({text})" for text in texts)
+    """All must hold. The line break ends any SQL comment."""
+    return texts[0] if len(texts) == 1 else " AND ".join(f"({text}\n)" for text in texts)
 
 
 def bins(texts: Sequence[str]) -> dict[str, str | list[float]]:
