@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 # A file's name repeats its gate and times, so that a damaged file keeps its place in the history,
 # and so that reruns keep their order when the folder is copied.
-_RECORDED = re.compile(r"(.+)_(\d{8}T\d{6}Z)_(\d{8}T\d{6}\.\d{6}Z)_[0-9a-f]{8}\.json")
+_RECORDED = re.compile(r".+_(\d{8}T\d{6}Z)_(\d{8}T\d{6}\.\d{6}Z)_[0-9a-f]{8}\.json")
 _UNKNOWN_GATE = "unknown gate"
 
 
@@ -102,7 +103,7 @@ def load(directory: str | Path) -> History:
         except Unusable as error:
             saved, damage = error.remains, str(error)
             unreadable[file] = damage
-        if saved or _RECORDED.fullmatch(path.name):
+        if saved or _times_in_name(path):
             found.append((saved, _past_run(path, file, saved, damage)))
     if not found:
         files = "".join(f" Cannot use {name}: {why}." for name, why in [*unreadable.items()][:5])
@@ -126,11 +127,18 @@ def _file_prefix(gate: str) -> str:
     return f"{slug}-{sha256(gate.encode(errors='replace')).hexdigest()[:6]}"
 
 
+def _times_in_name(path: Path) -> list[datetime] | None:
+    """`as_of` and the time of saving, if `record` named this file."""
+    recorded = _RECORDED.fullmatch(path.name)
+    with suppress(ValueError):
+        return [*map(datetime.fromisoformat, recorded.groups())] if recorded else None
+    return None
+
+
 def _past_run(path: Path, file: str, saved: Saved | None, damage: str | None) -> PastRun:
-    if recorded := _RECORDED.fullmatch(path.name):
-        as_of, saved_at = map(datetime.fromisoformat, recorded.groups()[1:])
-    else:
-        as_of = saved_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    as_of, saved_at = (
+        _times_in_name(path) or [datetime.fromtimestamp(path.stat().st_mtime, UTC)] * 2
+    )
     if saved and saved.run.as_of:
         as_of = saved.run.as_of
     if damage or not saved:

@@ -60,7 +60,7 @@ class Saved(_Part):
     status: Literal["pass", "warn", "fail", "error"]
     name: str | None = None
     error: SavedError | None = None
-    run: SavedRun = SavedRun()
+    run: SavedRun
     rows: SavedRows | None = None
     summary: list[SavedCheck] = []
     segments: list[SavedSegment] = []
@@ -90,7 +90,7 @@ def read_saved(path: Path) -> Saved:
         raise Unusable(f"it cannot be opened ({error.strerror})") from error
     except ValidationError as error:
         first = error.errors()[0]
-        if first["loc"] in ((), ("schema_version",)) and first["type"] != "literal_error":
+        if len(first["loc"]) <= 1 and first["type"] in ("missing", "model_type"):
             raise Unusable("it is not a cmgate result") from error
         place = ".".join(map(str, first["loc"]))
         raise Unusable(f"its {place} is not one that this version of cmgate writes") from error

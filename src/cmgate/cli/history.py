@@ -58,7 +58,8 @@ def command(directory: str, format_name: str, out: Sequence[str], top: int | Non
 def _check_destination(path: str, directory: str) -> None:
     if write.format_of(path) not in ("html", "json"):
         raise ConfigError(f"--out {path}: the ending chooses the format. Use .html or .json.")
-    write.check_destination(path)
+    if problem := write.destination_problem(path):
+        raise ConfigError(problem)
     target = Path(path).resolve()
     if target.suffix.lower() == ".json" and target.is_relative_to(Path(directory).resolve()):
         raise ConfigError(

@@ -30,12 +30,12 @@ def checks_worst_first(gate: GateHistory) -> list[CheckHistory]:
 
 
 def span_words(gate: GateHistory) -> str:
-    """`30 runs from 2027-01-01 to 2027-01-30 UTC: 3 fail, 27 pass`."""
-    first, last = when(gate.runs[0].as_of), when(gate.runs[-1].as_of)
-    period = f"as of {last}" if first == last else f"from {first} to {last}"
+    """`30 runs (3 fail, 27 pass) from 2027-01-01 to 2027-01-30 UTC`."""
+    first, last = gate.runs[0].as_of.date(), gate.runs[-1].as_of.date()
+    period = f"on {last}" if first == last else f"from {first} to {last}"
     counts = Counter(run.status for run in gate.runs)
     tally = ", ".join(f"{counts[status]:,} {status}" for status in _ORDER if counts[status])
-    return f"{counted(len(gate.runs), 'run')} {period} UTC: {tally}"
+    return f"{counted(len(gate.runs), 'run')} ({tally}) {period} UTC"
 
 
 def streak_words(check: CheckHistory) -> str:

@@ -41,7 +41,8 @@ def render(past: History, view: View) -> str:
         console.print()
     for file, why in list(past.unreadable.items())[:top]:
         console.print(_text(f"Cannot use {file}: {why}.", "yellow"))
-    console.print(*_more(len(past.unreadable) - top, "file"), end="\n" if past.unreadable else "")
+    for line in _more(len(past.unreadable) - top, "file"):
+        console.print(line)
     status, words = history.verdict(past)
     console.print(_text(f"{status.upper()}: {words}", f"bold {_MARKS[status][1]}"), soft_wrap=True)
     return guard_line_starts(

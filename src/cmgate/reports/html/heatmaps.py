@@ -10,7 +10,7 @@ from cmgate.result import Result
 MOST_CLASSES = 16  # with more, a grid keeps the classes of its commonest confusions
 _KEPT_CLASSES = 12
 _MOST_CELLS = 4_000_000  # of the result's matrices, looked at
-_MOST_BYTES = 700_000
+_MOST_BYTES = 550_000
 
 # A cell's `predicted` is a position among the grid's classes, or one of these.
 _OTHER, _INVALID = -1, -2

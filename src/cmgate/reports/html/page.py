@@ -32,6 +32,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         counted=counted,
+        exact="{:,.10g}".format,
         interval=wording.interval,
         limit_words=wording.limit_words,
         number=wording.number,

@@ -43,7 +43,7 @@ def _trend(result: Result, name: str, periods: pl.DataFrame, entries: pl.DataFra
     values = result.metrics[name][ids].to_list()
     before = result.baseline[name][ids].to_list() if name in result.baseline else []
     bounds = result.intervals[name][ids].to_list() if name in result.intervals else []
-    band = [(at, *(pair or (None, None))) for at, pair in enumerate(bounds)]
+    band = [(at, *pair) if pair else (at, None, None) for at, pair in enumerate(bounds)]
     allowed = {limit for at in entries["check"].unique() for limit in result.summary[at]["allowed"]}
     limits = sorted(limit for limit in allowed if limit is not None)
     breached = entries.filter(pl.col("status").is_in(selection.BREACHES))["label"].implode()

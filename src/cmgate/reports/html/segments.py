@@ -13,7 +13,7 @@ from cmgate.result import Result
 
 _PAGE_ROWS = 20
 _MOST_SEGMENTS = 60_000
-_MOST_BYTES = 1_500_000
+_MOST_BYTES = 1_300_000
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,30 @@
+"""Synthetic runs for the history's tests."""
+
+from functools import cache
+
+import polars as pl
+
+import cmgate
+from cmgate.history import record
+
+CHECKS = [{"metric": "recall", "min": 0.8}, {"metric": "precision", "min": 0.5}]
+
+
+@cache
+def run(day, found=9, name="nightly"):
+    """The result, as of that day of January, of a model that finds `found` of 10 positives."""
+    data = pl.DataFrame({"y": [1] * 10 + [0] * 10, "p": [1] * found + [0] * (20 - found)})
+    gate = {"name": name, "columns": {"label": "y", "prediction": "p"}, "checks": CHECKS}
+    return cmgate.check(gate, data, as_of=f"2027-01-{day:02}T00:00:00Z")
+
+
+def broken(day, name="nightly", **more):
+    result = cmgate.Result.from_error(cmgate.DataError("No column 'y'."), name)
+    result.run.update(as_of=f"2027-01-{day:02}T00:00:00Z", **more)
+    return result
+
+
+def record_days(folder, *found):
+    """One run a day from the 1st; None is a run that ended in an error."""
+    results = (broken(day) if n is None else run(day, n) for day, n in enumerate(found, 1))
+    return [record(result, folder) for result in results]
