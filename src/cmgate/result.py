@@ -111,6 +111,7 @@ class CheckSummary(TypedDict):
     line: int | None  # in the gate file
     status: CheckStatus
     entries: dict[str, int]  # status -> entries that have it
+    worst: float | None  # the value of its worst entry
     skipped_rows: int
     too_small: int  # entries with too few rows ever to fail under `significant`
     notes: list[str]  # whole sentences: rows skipped, segments too small, max_failing

@@ -1,5 +1,7 @@
 """The columns of a result's frames, and the long table made from them."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 _TEXTS = pl.List(pl.String)
@@ -10,11 +12,13 @@ SEGMENTS = pl.Schema(
         "id": pl.UInt32(),  # its row number; 0 is overall
         "by": _TEXTS,  # the segment columns
         "values": _TEXTS,  # its value in each
-        "label": pl.String(),  # see `segment_label`
+        "label": pl.String(),  # see `segment_columns`
         "rows": pl.Int64(),
         "support": pl.Int64(),  # of the first metric in focus
         "missing_label": pl.Int64(),
         "invalid_prediction": pl.Int64(),
+        "weight": pl.Float64(),  # of all its rows; null without weights
+        "max_weight": pl.Float64(),
     }
 )
 
@@ -63,13 +67,16 @@ CHECKS = pl.Schema(
 )
 
 
-def segment_label(by: list[str]) -> pl.Expr:
-    """`overall`, or `country=NO, device=(missing)`, from the `values` of one slicing."""
+def segment_columns(by: Sequence[str], values: Sequence[pl.Expr]) -> dict[str, pl.Expr]:
+    """`by`, `values` and `label` (`overall`, or `country=NO, device=(missing)`) of one slicing."""
     parts = [
-        pl.lit(f"{name}=") + pl.col("values").list.get(i).fill_null("(missing)")
-        for i, name in enumerate(by)
+        f"{name}=" + value.fill_null("(missing)") for name, value in zip(by, values, strict=True)
     ]
-    return (pl.concat_str(parts, separator=", ") if by else pl.lit("overall")).alias("label")
+    return {
+        "by": pl.lit(list(by), _TEXTS),
+        "values": pl.concat_list(values) if by else pl.lit([], _TEXTS),
+        "label": pl.concat_str(parts, separator=", ") if by else pl.lit("overall"),
+    }
 
 
 def long_table(
@@ -93,7 +100,7 @@ def long_table(
             baseline_value=baseline[name].cast(pl.Float64) if name in baseline else nothing,
         )
 
-    of_classes = per_class.cast({name: pl.Float64 for name in per_class.columns[2:]}).unpivot(
+    of_classes = per_class.cast(dict.fromkeys(per_class.columns[2:], pl.Float64)).unpivot(
         index=["id", "class"], variable_name="metric"
     )
     of_classes = of_classes.with_columns(

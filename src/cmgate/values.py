@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+MISSING_TEXT = ("", "NaN", "nan")
 _USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"))
 _ISO_TIME = "%Y-%m-%dT%H:%M:%S%.fZ"
 
@@ -30,7 +31,7 @@ def segment_name(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         return text
     text = text.str.strip_chars().str.normalize("NFC")
     return text.replace(
-        {"": None, "NaN": None, "nan": None}
+        dict.fromkeys(MISSING_TEXT)
         | {
             spelling: word
             for word in ("true", "false")

@@ -73,6 +73,14 @@ class Columns:
         with blaming(name, "the place of a date"):
             return self._coerce.time(self._term(name))
 
+    def ordered(self, name: str) -> Value:
+        """The column as numbers or times, whichever it holds, with NaN as null."""
+        term = self._term(name)
+        with blaming(name, "the place of a number or a date"):
+            return self._coerce.to(
+                "number" if self._coerce.kind(term) == "number" else "time", term
+            )
+
     def condition(self, sql: str, setting: str = "where") -> Value:
         """True on the rows that the SQL selects, and false or null on the others."""
         with blaming(sql, setting):

@@ -1,0 +1,1 @@
+"""From a gate and its tables to validated counts."""

@@ -1,0 +1,52 @@
+"""What measuring a table yields, for verdicts and results to draw on."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from cmgate.config.coherence import unmet
+from cmgate.measure.classes import Classes
+from cmgate.measure.segments import SegmentIndex
+from cmgate.metrics.counts import Counts
+from cmgate.metrics.evaluate import estimates
+from cmgate.metrics.model import Need, Wanted
+from cmgate.result import Curve, Cutoff, Junk
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """One model on one set of rows."""
+
+    classes: Classes
+    segments: SegmentIndex
+    counts: Counts
+    provides: set[Need]
+    matrix: pl.DataFrame | None = None  # as in a result
+    junk: list[Junk] = field(default_factory=list)
+    curves: list[Curve] = field(default_factory=list)
+    cutoffs: list[Cutoff] = field(default_factory=list)
+
+    def lacks(self, wanted: Wanted) -> str | None:
+        """Why the metric cannot be had here, if it cannot."""
+        if self.classes.task not in wanted.metric.tasks:
+            return f"{wanted.name} is not a metric of a {self.classes.task} table."
+        if problem := unmet(wanted, self.provides):
+            return problem
+        if wanted.metric.value is None:
+            of_classes = wanted.metric.level == "class" and wanted.average != "micro"
+            frame = self.counts.classes if of_classes else self.counts.totals
+            if (wanted.bare if of_classes else wanted).key not in frame:
+                return f"{wanted.key} was not measured."
+        return None
+
+    def estimates(self, wanted: Wanted, of: str | None) -> pl.DataFrame:
+        return estimates(self.counts, wanted, self.classes.task, of)
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    candidate: Measured
+    baseline: Measured | None = None  # None also if it does not exist yet
+    baseline_name: str | None = None
+    paired: bool = False  # then both have the same segments
+    warnings: list[str] = field(default_factory=list)

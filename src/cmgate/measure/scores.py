@@ -1,0 +1,157 @@
+"""Metrics of scores, in scans of their own once the classes and segments are known."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from cmgate.engines.count import count
+from cmgate.engines.ranking import CURVE, RANKED
+from cmgate.engines.rows import Rows
+from cmgate.errors import quoted
+from cmgate.measure.curves import calibration_curve, curve_of, cutoff_table, points_to_keep
+from cmgate.measure.model import Measured
+from cmgate.measure.segments import Segments
+from cmgate.metrics.model import Wanted, divide
+from cmgate.plan.model import Plan
+from cmgate.plan.roles import Model
+from cmgate.plan.scores import Ranking, mean_plan, row_scores, row_weight
+from cmgate.tally import MAX, Tallies
+from cmgate.values import is_text
+
+_MOST_CURVES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """One model's scores on the rows that have labels."""
+
+    rows: Rows
+    plan: Plan  # from `plan.scores.labelled`
+    segments: Segments
+    truth: pl.Expr
+    model: Model
+    positions: Sequence[int]  # the class of each score
+    cutoff: float | None
+    costs: Mapping[tuple[int, int], float]
+    both_classes: bool  # whether a check wants the class that a single score is not of
+
+    def add_to(self, measured: Measured, wanted: Sequence[Wanted], curves: bool) -> Measured:
+        probable = "probabilities" in measured.provides
+        means = [w for w in wanted if w.metric.per_row]
+        calibration: list[list[float]] = []
+        if means or (curves and probable):
+            bins = self._bins(means)
+            totals = bins.group_by("id").agg(**{w.key: _mean(w) for w in means})
+            measured = replace(measured, counts=measured.counts.with_scores(None, totals))
+            calibration = (
+                calibration_curve(bins) if probable and not self.model.score_classes else []
+            )
+        ranked = [w for w in wanted if w.metric.point]
+        if pooled := [w.bare for w in ranked if w.average == "micro"]:
+            sizes = measured.counts.totals.select(
+                positives="total", negatives=pl.col("total") * (len(measured.classes.names) - 1)
+            )
+            found = self._rank([(s, true) for _, s, true in self._targets()], sizes, pooled, None)
+            values = _values(found, sizes, pooled).rename(
+                {w.key: replace(w, average="micro").key for w in pooled}
+            )
+            measured = replace(measured, counts=measured.counts.with_scores(None, values))
+        of_classes = [w for w in ranked if w.average != "micro"]
+        if of_classes or curves:
+            measured = self._per_class(measured, of_classes, curves, calibration)
+        return measured
+
+    def _per_class(
+        self,
+        measured: Measured,
+        wanted: Sequence[Wanted],
+        curves: bool,
+        calibration: list[list[float]],
+    ) -> Measured:
+        metrics = list({w.bare.key: w.bare for w in wanted}.values())
+        names, probable = measured.classes.names, "probabilities" in measured.provides
+        frames, drawn, cutoffs = [], [], []
+        for i, (position, score, true) in enumerate(self._targets()):
+            if i >= len(self.positions) and not (
+                self.both_classes or any(w.average for w in wanted)
+            ):
+                break
+            name = names[position]
+            sizes = measured.counts.of_class(name).select(
+                positives=pl.col("tp") + pl.col("fn"), negatives=pl.col("fp") + pl.col("tn")
+            )
+            draw = curves and i < min(len(self.positions), _MOST_CURVES)
+            costs = {(a == position, p == position): cost for (a, p), cost in self.costs.items()}
+            keep = points_to_keep(self.model.scores[0].dtype, self.cutoff, costs) if draw else None
+            found = self._rank([(score, true)], sizes, metrics, keep)
+            frames.append(_values(found, sizes, metrics).with_columns(pl.lit(name).alias("class")))
+            if draw and min(sizes.row(0)) > 0:
+                points = (
+                    found[CURVE]
+                    .frame.sort("score", descending=True)
+                    .join(sizes.head(1), how="cross", maintain_order="left")
+                )
+                drawn.append(curve_of(name, points, calibration))
+                if name == measured.classes.positive:
+                    cutoffs = cutoff_table(points, self.cutoff, costs, probable)
+        counts = measured.counts.with_scores(pl.concat(frames), None)
+        return replace(measured, counts=counts, curves=drawn, cutoffs=cutoffs)
+
+    def _targets(self) -> Iterator[tuple[int, pl.Expr, pl.Expr]]:
+        """Each class, its score, and whether it is the label. One score also ranks the other class."""
+        for position, score in zip(self.positions, self.model.scores, strict=True):
+            yield position, score.expr, self.truth == position
+            if not self.model.score_classes:
+                yield 1 - position, 1 - score.expr.cast(pl.Float64), self.truth != position
+
+    def _bins(self, means: Sequence[Wanted]) -> pl.DataFrame:
+        plan = mean_plan(self.plan, row_scores(self.model, self.truth, self.positions), means)
+        return self.segments.roll(count(self.rows, plan), {"bin": pl.col("bin")})
+
+    def _rank(
+        self,
+        targets: Sequence[tuple[pl.Expr, pl.Expr]],
+        sizes: pl.DataFrame,
+        metrics: Sequence[Wanted],
+        keep: pl.Expr | None,
+    ) -> Tallies:
+        codes = {}
+        for name, coding in self.segments.codings.items():
+            key = self.plan.keys[name]
+            stored = key.expr.cast(coding.stored.dtype) if is_text(key.dtype) else key.expr
+            codes[name] = coding.code(stored).cast(
+                pl.UInt8 if len(coding.names) <= 256 else pl.UInt32
+            )
+        ids = [self.segments.id(slicing) for slicing in self.segments.found if slicing]
+        weight = row_weight(self.plan)
+        return self.rows.rank(
+            Ranking(self.plan.where, targets, weight, codes, ids, sizes, metrics, keep)
+        )
+
+
+def _mean(wanted: Wanted) -> pl.Expr:
+    term = pl.col(wanted.key)
+    summed = (wanted.metric.per_bin(term) if wanted.metric.per_bin else term).sum()
+    return divide(summed, pl.col("total").sum())
+
+
+def _values(found: Tallies, sizes: pl.DataFrame, metrics: Sequence[Wanted]) -> pl.DataFrame:
+    ranked = found[RANKED].frame.rename(lambda name: name.removeprefix(MAX))
+    defined = pl.lit(sizes["positives"]).gather("id") > 0
+    return ranked.select(
+        "id", *(pl.when(defined).then(pl.col(w.key).fill_nan(None).clip(0, 1)) for w in metrics)
+    )
+
+
+def reversed_scores(measured: Measured) -> Iterator[str]:
+    """Warn of a score that ranks its class last."""
+    if "roc_auc" not in measured.counts.classes:
+        return
+    overall = measured.counts.classes.filter(pl.col("id") == 0, pl.col("roc_auc") < 0.4)
+    for name, auc in overall.select("class", "roc_auc").head(3).iter_rows():
+        if measured.classes.positive in (None, name):
+            yield (
+                f"The ROC AUC of class {quoted(name)} is {auc:.2f}, far below 0.5. Is the score"
+                " that of the other class? Check `score` and `positive`."
+            )

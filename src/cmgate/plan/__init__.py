@@ -1,0 +1,1 @@
+"""From a gate and a table's columns to picklable row expressions."""

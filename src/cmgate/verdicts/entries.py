@@ -1,0 +1,202 @@
+"""The entries of a check: one for each segment and class that it covers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import polars as pl
+
+from cmgate.config.model import Check
+from cmgate.errors import listing, quoted, suggestion
+from cmgate.intervals import Bound, Shares
+from cmgate.measure.classes import need_positive
+from cmgate.measure.model import Measured
+from cmgate.values import class_name, class_names, segment_names
+from cmgate.verdicts.limits import Limit
+from cmgate.verdicts.phrases import naming, quantity
+
+# What every kind of entry has. At most one of the last three is set; each is a reason.
+COLUMNS = pl.Schema(
+    {
+        "by": pl.List(pl.String),
+        "values": pl.List(pl.String),
+        "label": pl.String(),
+        "class": pl.String(),
+        "value": pl.Float64(),
+        "baseline_value": pl.Float64(),
+        "support": pl.Int64(),
+        "rows": pl.Int64(),
+        "subject": pl.String(),  # what the value is, if it is more than the metric
+        "chance": pl.Float64(),  # that a healthy model is as `silent`
+        "silent": pl.String(),  # the model left it undefined: a breach
+        "skip": pl.String(),
+        "absent": pl.String(),  # there is nothing to judge: a failure
+    }
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    frame: pl.DataFrame  # `COLUMNS`, and whatever `bound` needs
+    bound: Callable[[pl.DataFrame], Bound] | None  # for some rows of the frame
+
+    @classmethod
+    def of(
+        cls, frames: Sequence[pl.DataFrame], bound: Callable[[pl.DataFrame], Bound] | None
+    ) -> "Entries":
+        return cls(
+            pl.concat([pl.DataFrame(schema=COLUMNS), *frames], how="diagonal_relaxed"), bound
+        )
+
+
+def matching(
+    segments: pl.DataFrame, columns: Sequence[str], selection: Mapping[str, Sequence[str | None]]
+) -> pl.Expr:
+    """Whether a segment, with its values in `v0`, `v1` and so on, is among those selected."""
+    conditions = []
+    for column, typed in selection.items():
+        name = f"v{columns.index(column)}"
+        conditions.append(
+            pl.col(name).is_in(meant(segments[name], typed).implode(), nulls_equal=True)
+        )
+    return pl.all_horizontal(conditions)
+
+
+def meant(found: pl.Series, typed: Sequence[str | None]) -> pl.Series:
+    """The segment that each typed value means: the one so named, or else the one equal to it.
+
+    So `1.0` finds 1 and `true` finds 1, while `1.10` and `1.1` stay apart where both occur.
+    """
+
+    def loose(name: pl.Expr) -> pl.Expr:
+        return class_name(name, pl.String()).str.replace(r"^(-?\d+\.\d*[1-9])0+$", "${1}")
+
+    names = pl.Series("name", segment_names(typed), pl.String)
+    found = found.unique()
+    known = names.is_in(found.implode(), nulls_equal=True)
+    if known.all():
+        return names
+    alike = (
+        found.drop_nulls()
+        .to_frame("found")
+        .with_columns(key=loose(pl.first()))
+        .unique("key", keep="none")
+    )
+    other = loose(pl.first()).replace_strict(
+        alike["key"], alike["found"], default=None, return_dtype=pl.String
+    )
+    return (
+        names.to_frame()
+        .select(pl.when(known).then(pl.first()).otherwise(other.fill_null(pl.first())))
+        .to_series()
+    )
+
+
+def class_of(limit: Limit, measured: Measured) -> str | None:
+    """The class that a check is of; None for each class, or for the whole matrix."""
+    check = limit.check
+    if not limit.wanted.of_class or check.per_class:
+        return None
+    if check.class_ is None:
+        return need_positive(measured.classes, limit.wanted.name)
+    return measured.classes.find(check.class_) or class_names([check.class_])[0]
+
+
+def covered(check: Check, segments: pl.DataFrame) -> pl.DataFrame:
+    """Those of a slicing's segments that the check covers."""
+    if check.segment:
+        segments = segments.filter(matching(segments, check.slicing, check.segment))
+    if check.exclude:
+        segments = segments.filter(~matching(segments, check.slicing, check.exclude))
+    return segments
+
+
+def estimated(
+    limit: Limit, measured: Measured, of: str | None, segments: pl.DataFrame
+) -> pl.DataFrame:
+    """The metric in each of these segments, and whether it can be judged there."""
+    every = measured.estimates(limit.wanted, of)
+    # A model that is silent overall gives no rate to go by; any model should do better than a coin.
+    usual = pl.when(pl.col("value").is_null()).then(0.5).otherwise("miss_rate")
+    overall = every.filter(pl.col("id") == 0).select("class", usual=usual)
+    frame = segments.drop("rows").join(every, on="id", maintain_order="left_right")
+    frame = frame.join(overall, on="class", how="left", nulls_equal=True, maintain_order="left")
+    least, support = limit.check.min_support, pl.col("support")
+    undefined = f"{limit.wanted.key} is undefined: " + pl.col("cause")
+    by_model = pl.col("witnesses") > 0
+    small = (
+        quantity(support, limit.wanted.support.noun)
+        + f", fewer than the `min_support` of {least:,}"
+    )
+    skip = pl.when(support < least).then(small).when(~by_model).then(undefined)
+    return frame.with_columns(
+        **naming(limit.check.slicing),
+        skip=skip,
+        silent=pl.when(by_model & skip.is_null()).then(undefined),
+        chance=pl.when(by_model).then(pl.col("usual") ** pl.col("witnesses")),
+    )
+
+
+def absent(
+    reason: str,
+    columns: Sequence[str] = (),
+    values: Sequence[str | None] = (),
+    of: str | None = None,
+) -> pl.DataFrame:
+    """An entry that fails because there is nothing to judge."""
+    names = {f"v{i}": pl.lit(value, pl.String) for i, value in enumerate(values)}
+    entry = pl.select(
+        pl.lit(of, pl.String).alias("class"), absent=pl.lit(reason), support=0, rows=0, **names
+    )
+    return entry.with_columns(**naming(columns)).drop(names)
+
+
+def not_found(check: Check, measured: Measured, of: str | None) -> list[pl.DataFrame]:
+    """Entries for the class and the segments that the check names, and the table lacks."""
+    classes = measured.classes.names
+    if check.class_ is not None and of not in classes:
+        reason = f"there is no class {quoted(check.class_)}; the classes are {listing(classes)}."
+        return [absent(reason + suggestion(check.class_, classes[:1000]), of=of)]
+    if not check.segment:
+        return []
+    segments = measured.segments.slicing(check.slicing)
+    found = {column: segments[f"v{check.slicing.index(column)}"] for column in check.segment}
+    present = set(pl.DataFrame(found).unique().iter_rows())
+    named = product(*(meant(found[column], typed) for column, typed in check.segment.items()))
+    seen = {
+        column: values.unique(maintain_order=True).to_list() for column, values in found.items()
+    }
+
+    def why(values: Sequence[str | None]) -> str:
+        for (column, known), value in zip(seen.items(), values, strict=True):
+            if value not in known:
+                hint = suggestion(value, filter(None, known[:1000]))
+                return f"no row has {quoted(value)} in {quoted(column)}; the values found are {listing(known)}.{hint}"
+        return "no row is in this segment."
+
+    return [
+        absent(why(v), list(check.segment), v, of) for v in dict.fromkeys(named) if v not in present
+    ]
+
+
+def shares_of(limit: Limit, measured: Measured) -> Callable[[pl.DataFrame, str], Shares] | None:
+    """How to get the shares behind entries, from their columns with a prefix."""
+    evidence = limit.wanted.evidence(measured.classes.task)
+    return (
+        None if evidence is None else lambda frame, prefix: Shares.of(frame, evidence.link, prefix)
+    )
+
+
+def beside(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl.DataFrame:
+    """Add the matching row of other entries, as `their_value` and so on."""
+    theirs = other.rename(lambda name: name if name in on else f"their_{name}")
+    return frame.join(theirs, on=on, how="left", nulls_equal=True, maintain_order="left")
+
+
+def value_entries(
+    limit: Limit, measured: Measured, of: str | None, missing: Sequence[pl.DataFrame]
+) -> Entries:
+    segments = covered(limit.check, measured.segments.slicing(limit.check.slicing))
+    shares = shares_of(limit, measured)
+    frames = [estimated(limit, measured, of, segments), *missing]
+    return Entries.of(frames, shares and (lambda frame: shares(frame, "").bound))

@@ -1,0 +1,198 @@
+"""Judging all of a gate's checks, with one error budget for the run."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date
+from math import floor, isfinite
+from typing import cast
+
+import polars as pl
+
+from cmgate.config.model import Gate
+from cmgate.errors import ConfigError, counted, quoted
+from cmgate.measure.model import Measurement
+from cmgate.result import CheckStatus, CheckSummary, Status, WaiverUse
+from cmgate.result_frames import CHECKS
+from cmgate.verdicts.change import change_entries
+from cmgate.verdicts.disparity import reference_entries, spread_entries
+from cmgate.verdicts.entries import Entries, absent, class_of, not_found, value_entries
+from cmgate.verdicts.evidence import JUDGED, chances_to_fail, decide
+from cmgate.verdicts.limits import Limit, limits_of
+from cmgate.verdicts.waivers import use_of, waive
+
+_WORST_FIRST: tuple[CheckStatus, ...] = (
+    "fail",
+    "warn",
+    "inconclusive",
+    "waived",
+    "pass",
+    "skipped",
+)
+_SKIPPED_SHARE = 0.1  # of rows, above which the run warns
+_status = pl.col("status")
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    checks: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=CHECKS))
+    limits: list[Limit] = field(default_factory=list)  # one for each of `summary`
+    summary: list[CheckSummary] = field(default_factory=list)
+    waivers: list[WaiverUse] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def status(self) -> Status:
+        found = {check["status"] for check in self.summary} - {"pass"}
+        return "fail" if "fail" in found else "warn" if found else "pass"
+
+
+def judge(gate: Gate, measurement: Measurement, today: date) -> Verdicts:
+    limits = list(limits_of(gate, measurement.candidate.classes.task))
+    gathered = [_gather(gate, limit, measurement) for limit in limits]
+    # Checks that only warn cannot fail a run, so they have a budget of their own.
+    budgets: Counter[bool] = Counter()
+    for limit, (entries, _) in zip(limits, gathered, strict=True):
+        budgets[_only_warns(limit, measurement)] += chances_to_fail(limit, entries)
+
+    frames, summary, warnings = [], [], []
+    waived: Counter[int] = Counter()
+    for position, (limit, (entries, members)) in enumerate(zip(limits, gathered, strict=True)):
+        only_warns = _only_warns(limit, measurement)
+        decided = decide(limit, entries, gate.confidence, budgets[only_warns])
+        frame = decided.frame
+        for i, waiver in enumerate(gate.waivers):
+            if waiver.check == limit.name:
+                frame, covered = waive(frame, waiver, today)
+                waived[i] += covered
+        frame, notes = _tolerate(limit, frame, only_warns)
+        skipped, share = _skipped(members)
+        if skipped:
+            notes.append(
+                f"{counted(skipped, 'row')} ({share:.1%}) in skipped segments went unjudged."
+            )
+        if share > _SKIPPED_SHARE:
+            warnings.append(f"The check {quoted(limit.name)} skipped {share:.0%} of its rows.")
+        if decided.too_small:
+            notes.append(
+                f"{counted(decided.too_small, 'segment is', 'segments are')} too small ever to fail."
+            )
+        summary.append(_summary(gate, limit, frame, skipped, decided.too_small, notes))
+        frames.append(_as_checks(frame, position))
+    waivers = [use_of(waiver, today, waived[i]) for i, waiver in enumerate(gate.waivers)]
+    warnings += [
+        f"The waiver of {quoted(w['check'])} expired on {w['until']}, and no longer applies."
+        for w in waivers
+        if w["expired"]
+    ]
+    return Verdicts(pl.concat(frames), limits, summary, waivers, warnings)
+
+
+def _only_warns(limit: Limit, measurement: Measurement) -> bool:
+    return limit.check.severity == "warn" or (
+        limit.kind == "change" and measurement.baseline is None
+    )
+
+
+def _gather(gate: Gate, limit: Limit, measurement: Measurement) -> tuple[Entries, pl.DataFrame]:
+    """A limit's entries, and the segments behind them."""
+    try:
+        entries, members = _entries(limit, measurement)
+    except ConfigError as error:
+        raise ConfigError(f"{gate.locate('checks', limit.position, 'metric')}{error}") from None
+    if not entries.frame.select((JUDGED | pl.col("absent").is_not_null()).any()).item():
+        skips = entries.frame["skip"]
+        cause = (
+            f"every entry was skipped; the first because of this: {skips[0]}"
+            if len(skips)
+            else "it covers no segment"
+        )
+        entries = Entries.of(
+            [entries.frame, absent(f"the check judged nothing: {cause}")], entries.bound
+        )
+    return entries, entries.frame if members is None else members
+
+
+def _entries(limit: Limit, measurement: Measurement) -> tuple[Entries, pl.DataFrame | None]:
+    candidate = measurement.candidate
+    if problem := candidate.lacks(limit.wanted):
+        raise ConfigError(problem)
+    of = class_of(limit, candidate)
+    missing = not_found(limit.check, candidate, of)
+    if of is not None and of not in candidate.classes.names:
+        return Entries.of(missing, None), None
+    if limit.kind == "value":
+        return value_entries(limit, candidate, of, missing), None
+    if limit.kind == "change":
+        if measurement.baseline is None:
+            return Entries.of(
+                [absent("the baseline does not exist yet, so nothing was compared")], None
+            ), None
+        return change_entries(limit, measurement, measurement.baseline, of, missing), None
+    if limit.check.reference is not None:
+        return reference_entries(limit, candidate, of, missing), None
+    return spread_entries(limit, candidate, of, missing)
+
+
+def _tolerate(
+    limit: Limit, frame: pl.DataFrame, only_warns: bool
+) -> tuple[pl.DataFrame, list[str]]:
+    """Turn failures into warnings where `severity` or `max_failing` says so."""
+    failing = _status == "fail"
+    tolerated, notes = pl.lit(False), []
+    failures, judged = frame.select(failures=(failing & JUDGED).sum(), judged=JUDGED.sum()).row(0)
+    if limit.check.max_failing and failures:
+        allowed = floor(limit.check.max_failing * judged + 1e-9)
+        notes.append(
+            f"{failures:,} of {judged:,} entries breach, and `max_failing` allows {allowed:,}."
+        )
+        if failures <= allowed:
+            tolerated = JUDGED
+    return frame.with_columns(
+        status=pl.when(failing & (tolerated | only_warns)).then(pl.lit("warn")).otherwise(_status)
+    ), notes
+
+
+def _skipped(members: pl.DataFrame) -> tuple[int, float]:
+    """The rows of the segments in which nothing was judged, and their share."""
+    segments = (
+        members.filter(pl.col("rows") > 0)
+        .group_by("id" if "id" in members else "label")
+        .agg(pl.col("rows").first(), skipped=pl.col("skip").is_not_null().all())
+    )
+    rows = int(segments.filter("skipped")["rows"].sum())
+    return rows, rows / max(int(segments["rows"].sum()), 1)
+
+
+def _summary(
+    gate: Gate, limit: Limit, frame: pl.DataFrame, skipped: int, too_small: int, notes: list[str]
+) -> CheckSummary:
+    found = dict(frame["status"].value_counts().iter_rows())
+    entries: dict[str, int] = {status: found[status] for status in _WORST_FIRST if status in found}
+    measured = frame.filter(JUDGED & pl.col("value").is_finite())
+    worst = measured["value"][measured["shortfall"].arg_max() or 0] if measured.height else None
+    allowed = [None if limit.kind == "gap" else limit.low, limit.high]
+    return CheckSummary(
+        name=limit.name,
+        metric=limit.wanted.key,
+        kind=limit.kind,
+        by=list(limit.check.slicing),
+        limit=limit.stated,
+        allowed=[edge if edge is not None and isfinite(edge) else None for edge in allowed],
+        evidence=limit.evidence,
+        severity="warn" if limit.check.severity == "warn" else "error",
+        line=gate.line("checks", limit.position),
+        status=cast(CheckStatus, next(iter(entries))),
+        entries=entries,
+        worst=worst,
+        skipped_rows=skipped,
+        too_small=too_small,
+        notes=notes,
+    )
+
+
+def _as_checks(frame: pl.DataFrame, position: int) -> pl.DataFrame:
+    numbers = pl.col("value", "low", "high")
+    frame = frame.with_columns(
+        pl.when(numbers.is_finite()).then(numbers), check=position, errors=None, command=None
+    )
+    return frame.select(CHECKS.names()).cast(dict(CHECKS))  # type: ignore[arg-type]

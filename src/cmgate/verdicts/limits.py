@@ -1,0 +1,114 @@
+"""A gate's checks as limits: each one range that one quantity must stay in."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import inf
+from typing import Literal
+
+from cmgate.config.coherence import no_interval
+from cmgate.config.model import CHANGE_LIMITS, VALUE_LIMITS, Check, Gate
+from cmgate.errors import ConfigError
+from cmgate.metrics.model import Wanted
+from cmgate.result import Task
+
+Kind = Literal["value", "gap", "ratio", "change"]
+
+
+@dataclass(frozen=True, eq=False)
+class Limit:
+    """A check, or one part of a check that limits quantities of several kinds."""
+
+    position: int  # of the check in the gate
+    check: Check
+    name: str
+    wanted: Wanted
+    kind: Kind
+    stated: dict[str, float]  # as in the gate file
+    low: float
+    high: float
+    evidence: str
+
+    @property
+    def sides(self) -> int:
+        return (self.low > -inf) + (self.high < inf)
+
+
+def check_names(gate: Gate) -> list[str]:
+    """A name for each check: its own, or one that says what it covers."""
+    taken = {check.name for check in gate.checks}
+    names = []
+    for check in gate.checks:
+        name = check.name
+        if name is None:
+            name = plain = _described(check)
+            repeat = 1
+            while name in taken:
+                repeat += 1
+                name = f"{plain} ({repeat})"
+            taken.add(name)
+        names.append(name)
+    return names
+
+
+def _described(check: Check) -> str:
+    kinds = {kind for kind, _ in _parts(check)}
+    words = [check.wanted.key, *(kinds - {"value"} if len(kinds) == 1 else ())]
+    if check.class_ is not None:
+        words.append(f"of {check.class_}")
+    if check.per_class:
+        words.append("per class")
+    if check.by:
+        words.append(f"by {', '.join(check.by)}")
+    if check.segment:
+        named = (f"{column}={'|'.join(map(str, v[:3]))}" for column, v in check.segment.items())
+        words.append(f"for {', '.join(named)}")
+    return " ".join(words)
+
+
+def _parts(check: Check) -> Iterator[tuple[Kind, dict[str, float]]]:
+    # Without a reference, the two ratios are of different things: each is the other's inverse.
+    ratios = (
+        [("min_ratio", "max_ratio")]
+        if check.reference is not None
+        else [("min_ratio",), ("max_ratio",)]
+    )
+    families: list[tuple[Kind, tuple[str, ...]]] = [("value", VALUE_LIMITS), ("gap", ("max_gap",))]
+    families += [("ratio", keys) for keys in ratios]
+    for kind, keys in (*families, ("change", CHANGE_LIMITS)):
+        if stated := check.limits(*keys):
+            yield kind, stated  # type: ignore[misc]
+
+
+def _allowed(key: str, limit: float, check: Check) -> tuple[float, float]:
+    if key == "max_change" or (key == "max_gap" and check.reference is not None):
+        return -limit, limit
+    if key in ("max_regression", "min_improvement"):
+        least_gain = -limit if key == "max_regression" else limit
+        return (least_gain, inf) if check.wanted.metric.better == "higher" else (-inf, -least_gain)
+    return (limit, inf) if key.startswith("min") else (-inf, limit)
+
+
+def limits_of(gate: Gate, task: Task) -> Iterator[Limit]:
+    for position, (check, name) in enumerate(zip(gate.checks, check_names(gate), strict=True)):
+        wanted, evidence = check.wanted, check.evidence or gate.evidence
+        if evidence != "observed" and not wanted.evidence(task):
+            if check.evidence:
+                raise ConfigError(
+                    gate.locate("checks", position, "evidence") + no_interval(wanted, evidence)
+                )
+            evidence = "observed"
+        for kind, stated in _parts(check):
+            lows, highs = zip(
+                *(_allowed(key, limit, check) for key, limit in stated.items()), strict=True
+            )
+            yield Limit(
+                position,
+                check,
+                name,
+                wanted,
+                kind,
+                stated,
+                max(lows) + 0.0,
+                min(highs) + 0.0,
+                evidence,
+            )

@@ -1,0 +1,51 @@
+"""Waivers: breaches that a gate tolerates until a date."""
+
+from datetime import date
+
+import polars as pl
+
+from cmgate.config.model import Waiver
+from cmgate.result import WaiverUse
+from cmgate.verdicts.entries import matching
+
+
+def waive(frame: pl.DataFrame, waiver: Waiver, today: date) -> tuple[pl.DataFrame, int]:
+    """The entries with the waiver applied, and how many it covered."""
+    covers = pl.col("status").is_in(["fail", "inconclusive"])
+    if waiver.segment:
+        # An entry for an absent segment may name only some of the check's columns.
+        columns = list(waiver.segment)
+        places = [
+            pl.col("by").list.eval(pl.element().index_of(column)).list.first() for column in columns
+        ]
+        values = frame.select(
+            **{f"v{i}": pl.col("values").list.get(at) for i, at in enumerate(places)}
+        )
+        selected = values.select(matching(values, columns, waiver.segment)).to_series()
+        covers &= pl.all_horizontal(at.is_not_null() for at in places) & selected
+    reason = pl.col("reason")
+    if today > waiver.until:
+        return frame.with_columns(
+            reason=pl.when(covers)
+            .then(reason + f"; its waiver expired on {waiver.until}")
+            .otherwise(reason)
+        ), 0
+    waived = frame.with_columns(
+        status=pl.when(covers).then(pl.lit("waived")).otherwise("status"),
+        reason=pl.when(covers)
+        .then(reason + f"; waived until {waiver.until}: {waiver.reason}")
+        .otherwise(reason),
+    )
+    return waived, frame.select(covers.sum()).item()
+
+
+def use_of(waiver: Waiver, today: date, waived: int) -> WaiverUse:
+    segment = waiver.segment and {c: v[0] if len(v) == 1 else v for c, v in waiver.segment.items()}
+    return WaiverUse(
+        check=waiver.check,
+        segment=segment or None,
+        until=waiver.until.isoformat(),
+        reason=waiver.reason,
+        expired=today > waiver.until,
+        waived=waived,
+    )
