@@ -41,7 +41,7 @@ def command(format_name: str) -> None:
 def _groups(metrics: Sequence[Described]) -> dict[str, list[Described]]:
     groups: dict[str, list[Described]] = {}
     for metric in metrics:
-        groups.setdefault(metric["group"], []).append(metric)
+        groups.setdefault(metric["group"].capitalize(), []).append(metric)
     return groups
 
 
@@ -49,11 +49,11 @@ def _text(metrics: Sequence[Described]) -> Iterator[str]:
     view = terminal.view()
     indent = " " * 6
     for group, members in _groups(metrics).items():
-        yield "\n" + textwrap.fill(group, view.width)
+        yield "\n" + group
         for metric in members:
             name = click.style(metric["name"], bold=True) if view.color else metric["name"]
             yield f"  {name}" + (f" ({metric['aliases']})" if metric["aliases"] else "")
-            facts = [metric["direction"], metric["range"]]
+            facts = [metric["range"], metric["direction"].replace("neither", "no direction")]
             facts += [f"{key}: {metric[key]}" for key in ("parameter", "interval") if metric[key]]
             for line in (metric["formula"], "; ".join(filter(None, facts))):
                 yield textwrap.fill(
