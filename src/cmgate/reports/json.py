@@ -5,4 +5,5 @@ from cmgate.result import Result
 
 
 def render(result: Result, view: View) -> str:
-    return result.to_json().rstrip("\n") + "\n"
+    """A byte of a file's name that is not UTF-8 becomes a JSON escape."""
+    return result.to_json().rstrip("\n").encode(errors="backslashreplace").decode() + "\n"

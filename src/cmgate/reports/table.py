@@ -44,7 +44,6 @@ def _verdicts(result: Result) -> pl.DataFrame:
         )
         .with_columns(
             pl.col("by").list.join(","),
-            pl.col("check", "limit").list.join("; "),
-            pl.col("reason").list.join(" "),
+            pl.col("check", "limit", "reason").list.join("; "),
         )
     )

@@ -47,6 +47,7 @@ class Table:
     text_columns: int = 1  # these come first and name the row; the rest hold numbers
     over: str = ""  # what the columns of numbers are, together
     statuses: dict[int, str] = field(default_factory=dict)  # row -> the mark before it
+    spare: Sequence[str] = ()  # the last headings, if a narrow page can do without their columns
 
 
 Block = Line | Code | Link | Table

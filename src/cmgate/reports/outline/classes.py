@@ -1,7 +1,5 @@
 """The per-class report."""
 
-
-
 from cmgate.reports import selection
 from cmgate.reports.outline.blocks import (
     Cell,

@@ -1,5 +1,6 @@
 """Sections about segments: the worst ones, groups against a reference, and those discovered."""
 
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -47,8 +48,11 @@ def table(result: Result, top: int) -> Section | None:
         breached.filter(pl.col("label").is_in(worst["label"].implode()))["label", "status"].rows()
     )
     statuses = {at: status_of[s["label"]] for at, s in enumerate(shown) if s["label"] in status_of}
+    grid = filled_table(list(rows[0]), [list(cells.values()) for cells in rows], statuses=statuses)
+    # A gate's verdicts are listed above. An audit has only this table, so it keeps every column.
+    spare = [interval_heading(result), *(_SHORT.get(name, name) for name in names[1:])]
     blocks: list[Block] = [
-        filled_table(list(rows[0]), [list(cells.values()) for cells in rows], statuses=statuses),
+        replace(grid, spare=spare) if result.summary else grid,
         *why_undefined(result, worst["id"], names),
         *more(left_out, "segment"),
     ]
@@ -59,22 +63,23 @@ def table(result: Result, top: int) -> Section | None:
 
 
 def _columns(result: Result, segment: dict[str, Any], names: list[str]) -> dict[str, Cell]:
-    """A segment's cells by heading. The first metric has its interval and its baseline."""
+    """A segment's cells by heading. The first metric has its baseline, or else its interval."""
     values, before = row(result.metrics, segment["id"]), row(result.baseline, segment["id"])
     cells: dict[str, Cell] = {
         "segment": segment["label"] if segment["id"] else strong(segment["label"]),
         "rows": amount(segment["rows"]),
+        "no label": amount(segment["missing_label"]) if segment["missing_label"] else "",
     }
     for name in names:
         cells[_SHORT.get(name, name)] = metric_value(name, values[name])
         if name == names[0]:
-            bounds = row(result.intervals, segment["id"]).get(name)
-            cells[interval_heading(result)] = quiet(interval(bounds))
             if name in before:
                 cells["baseline"] = metric_value(name, before[name])
                 cells["change"] = change(result, name, values[name], before[name])
                 cells |= {key: amount(before[key]) for key in ("fixed", "broken") if key in before}
-    cells["no label"] = amount(segment["missing_label"]) if segment["missing_label"] else ""
+            else:
+                bounds = row(result.intervals, segment["id"]).get(name)
+                cells[interval_heading(result)] = quiet(interval(bounds))
     return cells
 
 

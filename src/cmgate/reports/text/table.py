@@ -7,24 +7,34 @@ from cmgate.reports.text.page import INDENT, Page, margin
 
 _GAP = 2
 _LEAST_FOR_NAMES = 10
+_SHORT_HEADING = 7
 _LEGEND = "Shading is the share of the actual class."
 
 
 def table_lines(page: Page, table: Table) -> list[Text]:
-    """A name that is too long gets its own line. Columns that still do not fit continue below."""
+    """Short of room, headings take two lines, spare columns go, and long names get their own line.
+
+    Columns that still do not fit continue below.
+    """
     split = table.text_columns
     # The cells of a matrix end in two columns of shading, which set them apart.
     gap, shading = (1, "  ") if table.over else (_GAP, "")
     header = [*table.header[:split], *(name + shading for name in table.header[split:])]
-    grid = [[*map(page.cell, row)] for row in ([*map(quiet, header)], *table.rows)]
-    widths = [max(row[at].cell_len for row in grid if row) for at in range(len(header))]
-    numbers = {at: widths[at] + gap for at in range(split, len(widths))}
-
+    body = [[*map(page.cell, row)] for row in table.rows]
     room = page.width - INDENT
-    for_names = sum(widths[:split]) + _GAP * (split - 1)
+    for heads in ([header], _stacked(header)):
+        grid = [[page.cell(quiet(name)) for name in row] for row in heads] + body
+        widths = [max(row[at].cell_len for row in grid if row) for at in range(len(header))]
+        numbers = {at: widths[at] + gap for at in range(split, len(widths))}
+        for_names = sum(widths[:split]) + _GAP * (split - 1)
+        if for_names + sum(numbers.values()) <= room or table.over:
+            break
+    while for_names + sum(numbers.values()) > room and header[max(numbers)] in table.spare:
+        numbers.popitem()
     left = room - sum(numbers.values())
-    for_names = min(for_names, left if left >= _LEAST_FOR_NAMES else max(left, room // 3))
-    names = [_names(row[:split], widths, for_names) for row in grid]
+    if left < min(for_names, _LEAST_FOR_NAMES):
+        left = min(room // 2, room - max(numbers.values()))
+    for_names = min(for_names, left)
 
     lines: list[Text] = []
     for part in _parts(numbers, room - for_names):
@@ -32,8 +42,9 @@ def table_lines(page: Page, table: Table) -> list[Text]:
             lines.append(Text())
         if table.over:
             lines.append(margin(INDENT + for_names + gap) + page.cell(quiet(table.over)))
-        for at, (name, row) in enumerate(zip(names, grid, strict=True)):
-            line = margin(INDENT, table.statuses.get(at - 1))
+        for at, row in enumerate(grid):
+            line = margin(INDENT, table.statuses.get(at - len(heads)))
+            name = _names(row[:split], widths, for_names)
             if name.cell_len > for_names:
                 lines += page.wrapped(name, line)
                 line, name = margin(INDENT), Text()
@@ -43,7 +54,18 @@ def table_lines(page: Page, table: Table) -> list[Text]:
                 line.append(" " * gap).append(" " * (widths[column] - cell.cell_len), cell.style)
                 line.append(cell)
             lines.append(line)
-    return lines + (page.wrapped(page.cell(quiet(_LEGEND)), margin(INDENT)) if table.over else [])
+    dropped = ", ".join(header[max(numbers) + 1 :])
+    footer = _LEGEND if table.over else dropped and f"No room for {dropped}."
+    return lines + (page.wrapped(page.cell(quiet(footer)), margin(INDENT)) if footer else [])
+
+
+def _stacked(header: list[str]) -> list[list[str]]:
+    """`precision_macro` as `precision` above `macro`."""
+    halves = [
+        name.rpartition("_") if len(name) > _SHORT_HEADING else ("", "", name) for name in header
+    ]
+    rows = [[above for above, _, _ in halves], [below for _, _, below in halves]]
+    return [row for row in rows if any(row)]
 
 
 def _names(cells: list[Text], widths: list[int], room: int) -> Text:

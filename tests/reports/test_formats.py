@@ -1,0 +1,27 @@
+import subprocess
+import sys
+
+import pytest
+
+from cmgate.errors import DataError
+from cmgate.reports import FORMATS, View, render
+from cmgate.result import Result
+from tests.reports.samples import everything, kinds_of_run
+
+
+def test_importing_the_formats_loads_no_heavy_library():
+    code = "import sys, cmgate.reports.wording; print({'polars', 'rich'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_an_error_renders_with_a_file_name_that_is_not_utf8(name):
+    report = render(name, Result.from_error(DataError("Cannot read caf\udce9.csv.")))
+    assert b"error" in (report if isinstance(report, bytes) else report.encode()).lower()
+
+
+@pytest.mark.parametrize("name", ["text", "markdown", "junit", "prometheus", "csv"])
+def test_a_saved_result_renders_as_the_original_did(name):
+    for result in [everything(), *kinds_of_run().values()]:
+        saved = Result.from_json(render("json", result))
+        assert render(name, saved, View()) == render(name, result, View())

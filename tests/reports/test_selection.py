@@ -1,0 +1,48 @@
+from dataclasses import replace
+
+import polars as pl
+
+from cmgate.reports import selection
+from cmgate.result_frames import CHECKS
+from tests.reports.samples import entry, everything
+
+
+def test_a_check_with_many_breaches_does_not_hide_another():
+    entries = [entry(0, "fail", n / 100, f"c{n}") for n in range(50)]
+    entries += [entry(1, "fail", 0.79), entry(2, "warn", 0.0), entry(2, "pass", 0.9, "US")]
+    result = replace(everything(), checks=pl.DataFrame(entries, schema=CHECKS))
+    frame, left_out = selection.breaches(result, 3)
+    assert frame["check", "value"].rows() == [(0, 0.0), (0, 0.01), (1, 0.79)]
+    assert left_out == 49
+
+
+def test_a_breach_without_a_value_comes_first():
+    entries = [entry(0, "fail", 0.1, "US"), entry(0, "fail", None, "NO")]
+    result = replace(everything(), checks=pl.DataFrame(entries, schema=CHECKS))
+    assert selection.breaches(result, 1).frame["label"].to_list() == ["country=NO"]
+
+
+def test_checks_are_ordered_by_status():
+    assert selection.checks_worst_first(everything()) == [0, 2, 1]
+
+
+def worst_segments(**run):
+    result = everything()
+    frame, left_out = selection.worst_segments(replace(result, run=result.run | run), 5)
+    return frame["label"].to_list(), left_out
+
+
+def test_segments_are_ranked_in_the_bad_direction_of_the_metric_with_undefined_ones_last():
+    assert worst_segments() == (["country=NO", "country=US"], 0)
+    assert worst_segments(lower_is_better=["recall"]) == (["country=US", "country=NO"], 0)
+    assert worst_segments(focus=["precision"]) == (["country=US", "country=NO"], 0)
+
+
+def test_segments_below_the_least_support_count_as_left_out():
+    assert worst_segments(min_support=30)[1] == 0
+    assert worst_segments(min_support=31) == ([], 2)
+
+
+def test_commonest_confusions():
+    frame, left_out = selection.commonest_confusions(everything(), 1)
+    assert (frame["actual", "predicted", "count"].rows(), left_out) == ([("NO", "ok", 15)], 1)
