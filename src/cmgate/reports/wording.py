@@ -118,10 +118,10 @@ def percent(share: float) -> str:
 
 
 def interval(bounds: Sequence[float | None] | None) -> str:
-    """`[0.510, 0.850]`, or nothing where there is no interval."""
+    """Its two ends, or nothing where there is no interval."""
     if not bounds or all(bound is None for bound in bounds):
         return ""
-    return f"[{number(bounds[0])}, {number(bounds[1])}]"
+    return f"{number(bounds[0])}\N{EN DASH}{number(bounds[1])}"
 
 
 def limit_words(limit: Mapping[str, float]) -> str:

@@ -7,27 +7,30 @@ from cmgate.reports.text.page import INDENT, Page, margin
 
 _GAP = 2
 _LEAST_FOR_NAMES = 10
-_SHORT_HEADING = 7
+_SHORT_HEADING = 9
 _LEGEND = "Shading is the share of the actual class."
 
 
 def table_lines(page: Page, table: Table) -> list[Text]:
-    """Short of room, headings take two lines, spare columns go, and long names get their own line.
+    """Short of room, headings take two lines, then spare columns go or the gaps narrow.
 
-    Columns that still do not fit continue below.
+    If that is not enough, long names get their own line, or else the columns continue below.
     """
     split = table.text_columns
     # The cells of a matrix end in two columns of shading, which set them apart.
-    gap, shading = (1, "  ") if table.over else (_GAP, "")
+    shading = "  " if table.over else ""
     header = [*table.header[:split], *(name + shading for name in table.header[split:])]
     body = [[*map(page.cell, row)] for row in table.rows]
     room = page.width - INDENT
-    for heads in ([header], _stacked(header)):
+    layouts = [([header], 1)] if table.over else [([header], _GAP), (_stacked(header), _GAP)]
+    if not table.over and not table.spare:
+        layouts.append((_stacked(header), 1))
+    for heads, gap in layouts:
         grid = [[page.cell(quiet(name)) for name in row] for row in heads] + body
         widths = [max(row[at].cell_len for row in grid if row) for at in range(len(header))]
         numbers = {at: widths[at] + gap for at in range(split, len(widths))}
         for_names = sum(widths[:split]) + _GAP * (split - 1)
-        if for_names + sum(numbers.values()) <= room or table.over:
+        if for_names + sum(numbers.values()) <= room:
             break
     while for_names + sum(numbers.values()) > room and header[max(numbers)] in table.spare:
         numbers.popitem()
@@ -62,7 +65,10 @@ def table_lines(page: Page, table: Table) -> list[Text]:
 def _stacked(header: list[str]) -> list[list[str]]:
     """`precision_macro` as `precision` above `macro`."""
     halves = [
-        name.rpartition("_") if len(name) > _SHORT_HEADING else ("", "", name) for name in header
+        name.rpartition("_")
+        if len(name) > _SHORT_HEADING or name.endswith(("_macro", "_micro"))
+        else ("", "", name)
+        for name in header
     ]
     rows = [[above for above, _, _ in halves], [below for _, _, below in halves]]
     return [row for row in rows if any(row)]
