@@ -5,12 +5,13 @@ import mmap
 import re
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 # The layout that `Result.to_json` writes: the small keys, then a segment a line, overall first.
 _SEGMENTS = re.compile(rb'\n *"segments": ?\[\r?\n *(?=\{"segment": ?\{\})')
+_LONG_LISTS = re.compile(rb'^"(?:classes|curves)": \[.*\],$', re.MULTILINE)
 _METRICS = re.compile(rb'"metrics": ?(\{[^{}]*\})')
 _END = re.compile(rb"\]\r?\n\}\s*\Z")
 
@@ -103,7 +104,7 @@ def _read(text: mmap.mmap) -> Saved:
     metrics = start and _METRICS.match(text, text.find(b'"metrics":', start.end()))
     if not start or not metrics:
         return Saved.model_validate(json.loads(text[:]))
-    head: dict[str, Any] = json.loads(text[: start.start()].rstrip(b", \r") + b"}")
+    head = json.loads(_LONG_LISTS.sub(b"", text[: start.start()]).rstrip(b", \r\n") + b"}")
     saved = Saved.model_validate(head | {"segments": [{"metrics": json.loads(metrics[1])}]})
     if not _END.search(text[-64:]):
         raise Unusable("it is cut short", saved)

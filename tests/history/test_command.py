@@ -45,7 +45,7 @@ def test_text_shows_trends_and_ends_with_the_verdict(cli, tmp_path):
 @pytest.mark.parametrize("text", HOSTILE)
 def test_hostile_names_stay_text_within_the_width(tmp_path, text):
     result = run(1, 5)
-    summary = [check | {"name": text} for check in result.summary[:1]]
+    summary = [check | {"name": text} for check in result.summary[:1]] + result.summary[1:]
     record(replace(result, name=text, summary=summary), tmp_path)
     lines = history_text.render(load(tmp_path), View()).split("\n")
     assert all(line.isprintable() and "##[" not in line for line in lines)

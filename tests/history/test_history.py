@@ -59,7 +59,7 @@ def test_backfills_go_by_as_of_and_reruns_by_when_they_ran(tmp_path):
 
 
 def test_gates_and_audits_stay_apart(tmp_path):
-    audit = replace(run(9), run=run(9).run | {"command": "audit"}, summary=[])
+    audit = replace(run(9), run=run(9).run | {"command": "audit"})
     for result in (run(1, 5, "a b"), run(2, 9, "a-b"), run(1, 5), audit):
         record(result, tmp_path)
     found = {gate.name: statuses(gate) for gate in load(tmp_path).gates}

@@ -4,7 +4,7 @@ import pytest
 
 from cmgate.errors import DataError
 from cmgate.reports import View, render
-from cmgate.reports.wording import printable
+from cmgate.reports.wording import interval, printable
 from cmgate.result import Result
 from tests.reports import samples
 
@@ -43,7 +43,7 @@ def test_every_part_of_a_result_is_shown(show):
         ("checks", "traffic mix"),
         ("warnings", "(missing)"),
         ("waivers", "expired after 2026-03-01 and no longer applies"),
-        ("overall", "[0.621, 0.853]"),
+        ("overall", interval([0.621, 0.853])),
         ("baseline", "fixes 7 rows and breaks 11"),
         ("baseline", "worse"),
         ("classes", "0.964"),

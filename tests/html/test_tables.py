@@ -13,7 +13,7 @@ from cmgate.reports import View, render
 
 COLUMNS = {"label": "label", "prediction": "pred"}
 GRID = """map => [...map.querySelector('tbody').rows].flatMap(row => [...row.cells].slice(1).map(
-    (cell, at) => [row.cells[0].textContent, map.querySelectorAll('[scope=col]')[at].textContent,
+    (cell, at) => [row.cells[0].textContent, map.querySelectorAll('[scope=col]')[at].innerText,
                    cell.innerText]))"""
 
 
@@ -109,6 +109,26 @@ def test_the_segment_table_sorts_filters_and_pages(show):
     page.get_by_label("Filter segments").fill("")
     page.get_by_label("Slicing").select_option("plan")
     assert column(page, "Segment") == ["plan=free", "plan=paid"]
+
+
+def test_segments_below_the_least_support_are_counted(show):
+    page = show(audit(table(), min_support=10_000))
+    assert "Left out: 32 segments with a support below 10,000" in page.inner_text("#segments")
+
+
+def test_a_metric_that_no_segment_has_is_shown_as_undefined(show):
+    data = pl.DataFrame({"label": 0, "pred": 0, "plan": ["free", None]})
+    page = show(audit(data, by=["plan"], metric=["recall"], classes=[0, 1]))
+    assert column(page, "recall") == ["n/a", "n/a"]
+    assert counts(open_segment(page, "plan=(missing)")) == {("0", "0"): 1}
+
+
+def test_hostile_classes_and_segments_stay_text_in_a_segments_heatmap(show):
+    text = "'></script><img src=x onerror=alert(1)>"
+    data = pl.DataFrame({"label": [text, "ok"], "pred": "ok", "plan": text})
+    page = show(audit(data, by=["plan"]))
+    assert counts(open_segment(page, f"plan={text}")) == {(text, "ok"): 1, ("ok", "ok"): 1}
+    assert page.locator("img").count() == 0
 
 
 def test_breaches_are_marked_in_the_table_and_the_trend(show):

@@ -55,7 +55,7 @@ class Chart:
     band: Sequence[tuple[float, float | None, float | None]] = ()
     limits: Sequence[float] = ()
     tips: Sequence[str] = ()  # one for each point; without them the points get no dots
-    breached: set[int] = field(default_factory=set)  # the positions in `points` to mark
+    breaches: dict[int, str] = field(default_factory=dict)  # position in `points` -> its status
 
     def path(self, points: Sequence[Point]) -> str:
         """`h0` gives a point between two gaps a length of zero, which a round cap makes a dot."""
@@ -72,13 +72,13 @@ class Chart:
         outlines = ([low for low, _ in run] + [high for _, high in run[::-1]] for run in runs)
         return "".join(f"M{' '.join(outline)}Z" for outline in outlines)
 
-    def dots(self) -> list[tuple[float, float, str, bool]]:
-        """Left, bottom, tip and whether it is a breach. A crowded line keeps only breaches."""
+    def dots(self) -> list[tuple[float, float, str, str]]:
+        """Left, bottom, tip and the status of a breach. A crowded line keeps only breaches."""
         crowded = len(self.points) > _MOST_DOTS
         return [
-            (self.x.at(x), self.y.at(y), tip, at in self.breached)
+            (self.x.at(x), self.y.at(y), tip, self.breaches.get(at, ""))
             for at, ((x, y), tip) in enumerate(zip(self.points, self.tips, strict=False))
-            if y is not None and (at in self.breached or not crowded)
+            if y is not None and (at in self.breaches or not crowded)
         ][-_MOST_DOTS:]
 
     def _place(self, x: float, y: float) -> str:

@@ -25,13 +25,16 @@ def shown_checks(result: Result, top: int | None) -> list[ShownCheck]:
     positions = selection.checks_worst_first(result)[:_MOST_CHECKS]
     per_check = min(top or _ENTRIES_PER_CHECK, _MOST_ENTRIES // max(len(positions), 1))
     entries = selection.worst_entries(result, per_check).rows_by_key("check", named=True)
-    return [_shown(result.summary[at], entries.get(at, [])) for at in positions]
+    return [_shown(result.summary[at], entries.get(at, []), result.positive) for at in positions]
 
 
-def _shown(summary: CheckSummary, entries: list[dict[str, Any]]) -> ShownCheck:
+def _shown(
+    summary: CheckSummary, entries: list[dict[str, Any]], positive: str | None
+) -> ShownCheck:
     left_out = dict(summary["entries"])
+    names_classes = any(entry["class"] != positive for entry in entries)
     for entry in entries:
-        entry["place"] = entry_place(entry["label"], entry["class"])
+        entry["place"] = entry_place(entry["label"], entry["class"] if names_classes else None)
         left_out[entry["status"]] = left_out.get(entry["status"], 0) - 1
     values = [entry[key] for entry in entries for key in ("value", "low", "high")]
     return ShownCheck(

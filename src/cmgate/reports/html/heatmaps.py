@@ -75,7 +75,7 @@ def _grids(result: Result, ids: pl.Series) -> pl.DataFrame:
         grids = grids.join(
             names.group_by("id").agg("classes"), on="id", how="left", maintain_order="left"
         )
-    lists = cells.with_columns(pl.col("size").round_sig_figs(6) if size == "weight" else "size")
+    lists = cells.with_columns(pl.col("size").round_sig_figs(12) if size == "weight" else "size")
     lists = lists.group_by("id").agg("actual", "predicted", "size")
     return grids.join(lists, on="id", how="left", maintain_order="left").drop("id")
 

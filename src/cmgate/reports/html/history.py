@@ -63,7 +63,11 @@ def _shown(gate: GateHistory, top: int, most_runs: int) -> _ShownGate:
             note=f"the last {len(runs):,} runs" if len(runs) < len(gate.runs) else "",
             limits=limits,
             tips=[f"{at}: {number(value)}" for at, value in zip(labels, values, strict=True)],
-            breached={at for at, status in enumerate(statuses[-most_runs:]) if status == "fail"},
+            breaches={
+                at: status
+                for at, status in enumerate(statuses[-most_runs:])
+                if status and status not in ("pass", "skipped")
+            },
         )
 
     checks = history.checks_worst_first(gate)[:top]

@@ -4,6 +4,7 @@ import polars as pl
 
 from cmgate.reports import selection
 from cmgate.reports.html.charts import UNIT, Chart, Point, Scale, end_ticks
+from cmgate.reports.html.segments import with_breaches
 from cmgate.reports.wording import number
 from cmgate.result import Curve, Result
 
@@ -16,22 +17,22 @@ _DIAGONAL: list[Point] = [(0, 0), (1, 1)]
 def trends(result: Result) -> list[Chart]:
     """For each time column, the metrics checked over it, then those in focus."""
     kinds = result.run.get("segment_kinds", {})
+    of_segment = pl.col("class").is_null() | pl.col("class").eq_missing(result.positive)
     charts = []
     for column in [name for name, kind in kinds.items() if kind == "time"][:_MOST_TIME_COLUMNS]:
         periods = result.segments.filter(pl.col("by") == [column])
         periods = periods.with_columns(period=pl.col("values").list.first()).drop_nulls("period")
         if periods.height < 2:
             continue
-        entries = result.checks.filter(pl.col("by") == [column], pl.col("class").is_null())
+        entries = selection.ranked_entries(result).filter(pl.col("by") == [column], of_segment)
         checks = {
             at: result.summary[at]
             for at in entries["check"].unique(maintain_order=True)
             if result.summary[at]["kind"] == "value"
         }
         names = [*(check["metric"] for check in checks.values()), *selection.focus(result)]
-        for name in [name for name in dict.fromkeys(names) if name in result.metrics][
-            :_MOST_METRICS
-        ]:
+        names = [name for name in dict.fromkeys(names) if name in result.metrics]
+        for name in names[:_MOST_METRICS]:
             own = [at for at, check in checks.items() if check["metric"] == name]
             charts.append(_trend(result, name, periods, entries.filter(pl.col("check").is_in(own))))
     return charts
@@ -43,10 +44,10 @@ def _trend(result: Result, name: str, periods: pl.DataFrame, entries: pl.DataFra
     values = result.metrics[name][ids].to_list()
     before = result.baseline[name][ids].to_list() if name in result.baseline else []
     bounds = result.intervals[name][ids].to_list() if name in result.intervals else []
-    band = [(at, *pair) if pair else (at, None, None) for at, pair in enumerate(bounds)]
+    band = [(at, low, high) for at, (low, high) in enumerate(p or (None, None) for p in bounds)]
     allowed = {limit for at in entries["check"].unique() for limit in result.summary[at]["allowed"]}
     limits = sorted(limit for limit in allowed if limit is not None)
-    breached = entries.filter(pl.col("status").is_in(selection.BREACHES))["label"].implode()
+    statuses = with_breaches(shown, entries)["status"]
     x = Scale.around([0, shown.height - 1], margin=0.02)
     left_out = f"the last {shown.height:,} of {periods.height:,} periods"
     return Chart(
@@ -60,7 +61,7 @@ def _trend(result: Result, name: str, periods: pl.DataFrame, entries: pl.DataFra
         band=band,
         limits=limits,
         tips=[f"{label}: {number(value)}" for label, value in zip(labels, values, strict=True)],
-        breached=set(shown["label"].is_in(breached).arg_true()),
+        breaches={at: status for at, status in enumerate(statuses) if status},
     )
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from cmgate.reports import selection
 from cmgate.reports.html.payload import Payload, pack, readable
-from cmgate.reports.wording import number, signed
+from cmgate.reports.wording import interval, number, signed
 from cmgate.result import Result
 
 _PAGE_ROWS = 20
@@ -31,7 +31,7 @@ def segment_table(result: Result, top: int | None) -> SegmentTable | None:
     if result.segments.height < 2:
         return None
     eligible, too_small = selection.worst_segments(result, result.segments.height)
-    chosen = _with_status(result, eligible.head(_MOST_SEGMENTS))
+    chosen = with_breaches(eligible.head(_MOST_SEGMENTS), selection.ranked_entries(result))
     figures = _figures(result, chosen)
     table = chosen.select(
         "status",
@@ -51,10 +51,12 @@ def segment_table(result: Result, top: int | None) -> SegmentTable | None:
     )
 
 
-def _with_status(result: Result, segments: pl.DataFrame) -> pl.DataFrame:
-    """The worst status among each segment's breaches, or null."""
+def with_breaches(segments: pl.DataFrame, ranked_entries: pl.DataFrame) -> pl.DataFrame:
+    """Adds `status`: that of each segment's worst breach, or null."""
     keys = ["by", "values"]
-    worst = selection.ranked_entries(result, selection.BREACHES).select(*keys, "status")
+    worst = ranked_entries.filter(pl.col("status").is_in(selection.BREACHES)).select(
+        *keys, "status"
+    )
     return segments.join(
         worst.unique(keys, keep="first"), on=keys, how="left", maintain_order="left"
     )
@@ -68,9 +70,8 @@ def _figures(result: Result, segments: pl.DataFrame) -> dict[str, pl.Series]:
         values = result.metrics[name][ids]
         figures[name] = _written(values)
         if position == 0 and name in result.intervals:
-            bounds = result.intervals[name][ids].list
-            text = "[" + _written(bounds.first()) + ", " + _written(bounds.last()) + "]"
-            figures["interval"] = text.set(bounds.first().is_null(), "")
+            bounds = result.intervals[name][ids].to_list()
+            figures["interval"] = pl.Series(map(interval, bounds), dtype=pl.String)
         if position == 0 and name in result.baseline:
             before = result.baseline[name][ids]
             figures |= {"baseline": _written(before), "change": _written(values - before, signed)}

@@ -136,7 +136,7 @@ function sorted(column, direction) {
     const { compare } = new Intl.Collator("en", { numeric: true });
     return [...worstFirst].sort((a, b) => direction * compare(texts[a], texts[b]));
   }
-  const values = texts.map((text) => parseFloat(text.replace(/[[,]/g, "")));
+  const values = texts.map((text) => parseFloat(text.replaceAll(",", "")));
   return [...worstFirst].sort(
     (a, b) => isNaN(values[a]) - isNaN(values[b]) || direction * (values[a] - values[b]) || 0,
   );
