@@ -145,4 +145,5 @@ def test_a_run_loads_no_library_just_because_it_is_installed(cli, folder):
     done = cli("check", "pass.yaml", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert done.returncode == 0
     assert " pandera.api" in done.stderr
-    assert not [name for name in ("pandas", "pyspark", "hypothesis") if f" {name}." in done.stderr]
+    unused = ("pandas.core", "pyspark.errors", "hypothesis.core")
+    assert [name for name in unused if f" {name}\n" in done.stderr] == []

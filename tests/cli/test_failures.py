@@ -62,10 +62,13 @@ def test_every_format_shows_the_error(run):
 
 def test_errors_are_recorded_under_their_gate(run):
     run("check", "pass.yaml", "--record", "runs")
-    run("check", "pass.yaml", "absent.csv", "--record", "runs")
+    run("check", "pass.yaml", "absent.csv", "--record", "runs", "--as-of", "2020-02-03")
     run("check", "pass.yaml", "--typo", "--record", "runs")
     runs = sorted((each["name"], each["status"]) for each in map(saved, Path("runs").iterdir()))
     assert runs == [("nightly", "error"), ("nightly", "error"), ("nightly", "pass")]
+    assert "2020-02-03T00:00:00Z" in [
+        saved(path)["run"]["as_of"] for path in Path("runs").iterdir()
+    ]
 
 
 @pytest.mark.parametrize(
@@ -113,6 +116,20 @@ def test_a_signal_during_native_work(start, stop):
         assert (process.returncode, saved()["status"]) == (4, "error")
         assert errors == f"Error: Stopped by {stop.name} before the run was complete.\n"
         assert not spool.exists()
+
+
+def test_ctrl_c_in_polars_leaves_it_able_to_report(start):
+    body = (
+        "import polars as pl, time; "
+        "pl.LazyFrame({'a': [1]}).map_batches(lambda _: (print(flush=True), time.sleep(600)))"
+        ".collect()"
+    )
+    process = start(body, "check", "pass.yaml", *OUT, "--out", "table.prom")
+    process.stdout.readline()
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=60)[1].count("Error") == 1
+    assert (process.returncode, saved()["status"]) == (4, "error")
+    assert Path("table.prom").exists()
 
 
 @pytest.mark.parametrize("arguments", [["check", "pass.yaml", *OUT], ["--help"], ["metrics"]])

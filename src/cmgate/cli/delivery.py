@@ -16,7 +16,7 @@ from cmgate.cli import terminal
 from cmgate.cli.failures import announce, explained
 from cmgate.cli.inputs import Inputs
 from cmgate.cli.progress import Progress, watched
-from cmgate.errors import ConfigError
+from cmgate.errors import CmgateError, ConfigError
 from cmgate.reports import View, github, render, write
 from cmgate.reports.wording import verdict_line
 
@@ -109,11 +109,8 @@ def _deliver_error(error: BaseException, output: Output, inputs: Inputs, command
     failure = explained(error)
     announce(failure)
 
-    @cache
-    def result() -> "Result":  # made only if something takes it: a typo need not wait for Polars
-        made = cmgate.Result.from_error(failure, inputs.gate_name)
-        made.run.update({"command": command, "config": inputs.gate})
-        return made
+    # Made only if something takes it, so that a typo need not wait for Polars.
+    result = cache(lambda: _error_result(failure, inputs, command))
 
     # Each is tried, whatever became of the others. A report that cannot be written stays absent.
     for path in filterfalse(write.is_users_table, paths):
@@ -131,6 +128,17 @@ def _deliver_error(error: BaseException, output: Output, inputs: Inputs, command
         elif command == "check" and not isinstance(error, click.UsageError):
             _end_log(result())
     return failure.exit_code
+
+
+def _error_result(failure: CmgateError, inputs: Inputs, command: str) -> "Result":
+    """With the gate's name and time, which give it its place in a history or a dashboard."""
+    from cmgate.data.times import as_utc
+
+    result = cmgate.Result.from_error(failure, inputs.gate_name)
+    result.run.update({"command": command, "config": inputs.gate})
+    if moment := as_utc(inputs.as_of):
+        result.run["as_of"] = moment.isoformat().replace("+00:00", "Z")
+    return result
 
 
 def _end_log(result: "Result") -> None:

@@ -27,10 +27,12 @@ _BETWEEN_VALUES = re.compile(r"""[\n,\[\]{}"']|:\s|\s-\s""")
 class Inputs:
     paths: Sequence[str]  # files, folders and globs
     gate: str | None = None
+    as_of: str | None = None
 
     @classmethod
     def of(cls, data: Sequence[str], gate: str | None, settings: Mapping[str, Any]) -> "Inputs":
-        return cls([*data, *filter(None, (settings["label_table"], settings["baseline"]))], gate)
+        tables = filter(None, (settings["label_table"], settings["baseline"]))
+        return cls([*data, *tables], gate, settings["as_of"])
 
     @classmethod
     def among(cls, words: Sequence[str]) -> "Inputs":

@@ -1,10 +1,13 @@
 """Waiting for a long job, with a line on the terminal that shows it is alive."""
 
 import shutil
+import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from itertools import cycle
 from typing import TypeVar
 
@@ -36,6 +39,7 @@ def watched(job: Callable[[Progress], T]) -> T:
         except BaseException as error:  # a panic in Polars is no Exception
             errors.append(error)
 
+    _import_polars()
     worker = threading.Thread(target=work, daemon=True)
     started, spinner, drawn = time.monotonic(), cycle("|/-\\"), False
     worker.start()
@@ -53,3 +57,11 @@ def watched(job: Callable[[Progress], T]) -> T:
     if errors:
         raise errors[0]
     return results[0]
+
+
+def _import_polars() -> None:
+    """Without its hook on Ctrl-C, which would also cancel the rendering of the error's reports."""
+    handler = signal.getsignal(signal.SIGINT)
+    with ThreadPoolExecutor(1) as thread:  # where a signal cannot leave it half imported
+        thread.submit(import_module, "polars").result()
+    signal.signal(signal.SIGINT, handler)

@@ -11,7 +11,7 @@ from cmgate.reports import View
 
 _NARROWEST, _WIDEST = 40, 160
 # For a terminal that lacks the report's symbols. One character each, so that tables stay aligned.
-_PLAIN_SYMBOLS = str.maketrans("·…→░▒▓█✓✗", "-~>.:*#+x")
+_PLAIN_SYMBOLS = str.maketrans("·…→\N{EN DASH}░▒▓█✓✗▁▂▃▄▅▆▇", "-~>-.:*#+x__..==*")
 
 
 def is_terminal(stream: TextIO | None) -> bool:
