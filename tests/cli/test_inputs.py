@@ -17,7 +17,7 @@ def files(folder):
     os.link("table.csv", "hard.csv")
     Path("main.json").write_text('{"status": "pass"}')
     Path("rows.json").write_text('{"label": 1, "prediction": 1}')
-    Path("gate.json").write_text("{}")
+    Path("gate.json").write_text('{"baseline": {"path": "main.json"}}')
 
 
 def contents():
@@ -77,7 +77,12 @@ def test_an_invalid_gate_still_protects_its_inputs(run, gate, output, typo):
 
 
 @pytest.mark.parametrize(
-    "line", ["audit --out table.csv", "report main.json --typo --out=main.json"]
+    "line",
+    [
+        "audit --out table.csv",
+        "report main.json --typo --out=main.json",
+        "check gate.json --typo --out main.json",
+    ],
 )
 def test_a_mistyped_command_costs_no_data(run, line):
     before = contents()

@@ -84,7 +84,8 @@ def deliver_early_error(error: BaseException, arguments: Sequence[str]) -> int:
         out=[word for flag, word in flagged if flag == "--out"],
         record=last.get("--record"),
     )
-    inputs = Inputs.among([word for flag, word in flagged if flag not in ("--out", "--record")])
+    others = [word for flag, word in flagged if flag not in ("--out", "--record")]
+    inputs = Inputs.among(others, last.get("--config") or last.get("check"))
     return _deliver_error(error, output, inputs, words[0] if words else "")
 
 
