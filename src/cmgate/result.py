@@ -5,6 +5,7 @@ Segment values and classes are text or null.
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, NotRequired, TypedDict
@@ -158,11 +159,11 @@ class Search(TypedDict):
     candidates: int
 
 
-def _empty(schema: pl.Schema | None = None) -> Any:
-    return field(default_factory=partial(pl.DataFrame, schema=schema), repr=False)
+def _empty(schema: pl.Schema) -> Callable[[], pl.DataFrame]:
+    return partial(pl.DataFrame, schema=schema)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """The outcome of `check`, `audit` or `discover`. `result_frames` describes the frames."""
 
@@ -170,29 +171,36 @@ class Result:
     name: str | None = None
     error: Failure | None = None
     warnings: list[str] = field(default_factory=list)
-    run: Run = field(default_factory=lambda: Run(version=__version__), repr=False)
+    run: Run = field(default_factory=lambda: Run(version=__version__))
     rows: RowCounts | None = None
-    classes: list[str] = field(default_factory=list, repr=False)  # in display order
+    classes: list[str] = field(default_factory=list)  # in display order
     positive: str | None = None
-    junk: list[Junk] = field(default_factory=list, repr=False)  # commonest invalid predictions
+    junk: list[Junk] = field(default_factory=list)  # commonest invalid predictions
 
-    segments: pl.DataFrame = _empty(SEGMENTS)
+    segments: pl.DataFrame = field(default_factory=_empty(SEGMENTS))
     # These four have no `id`: each has one row for each row of `segments`, or no columns at all.
-    metrics: pl.DataFrame = _empty()  # a column per metric
-    intervals: pl.DataFrame = _empty()  # List[low, high], for the metrics in focus or checked
-    undefined: pl.DataFrame = _empty()  # why a metric is null, for metrics that are so somewhere
-    baseline: pl.DataFrame = _empty()  # the baseline's metrics; if paired, `fixed` and `broken`
-    matrix: pl.DataFrame = _empty(MATRIX)
-    per_class: pl.DataFrame = _empty(PER_CLASS)
-    fairness: pl.DataFrame = _empty(FAIRNESS)
+    # `metrics` has a column per metric; `intervals` a [low, high] for those in focus or checked;
+    # `undefined` the reason for each null; `baseline` its metrics, and if paired, `fixed` and
+    # `broken`.
+    metrics: pl.DataFrame = field(default_factory=pl.DataFrame)
+    intervals: pl.DataFrame = field(default_factory=pl.DataFrame)
+    undefined: pl.DataFrame = field(default_factory=pl.DataFrame)
+    baseline: pl.DataFrame = field(default_factory=pl.DataFrame)
+    matrix: pl.DataFrame = field(default_factory=_empty(MATRIX))
+    per_class: pl.DataFrame = field(default_factory=_empty(PER_CLASS))
+    fairness: pl.DataFrame = field(default_factory=_empty(FAIRNESS))
 
-    checks: pl.DataFrame = _empty(CHECKS)
-    summary: list[CheckSummary] = field(default_factory=list, repr=False)
-    waivers: list[WaiverUse] = field(default_factory=list, repr=False)
-    curves: list[Curve] = field(default_factory=list, repr=False)
-    cutoffs: list[Cutoff] = field(default_factory=list, repr=False)
-    search: Search | None = field(default=None, repr=False)
-    findings: list[Finding] = field(default_factory=list, repr=False)
+    checks: pl.DataFrame = field(default_factory=_empty(CHECKS))
+    summary: list[CheckSummary] = field(default_factory=list)
+    waivers: list[WaiverUse] = field(default_factory=list)
+    curves: list[Curve] = field(default_factory=list)
+    cutoffs: list[Cutoff] = field(default_factory=list)
+    search: Search | None = None
+    findings: list[Finding] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        sizes = f"{self.segments.height} segments, {len(self.summary)} checks"
+        return f"<cmgate.Result {self.status}: {sizes}>"
 
     @classmethod
     def from_error(cls, error: CmgateError, name: str | None = None) -> "Result":

@@ -15,7 +15,23 @@ from cmgate.errors import DataError
 from cmgate.result_frames import CHECKS, FAIRNESS, MATRIX, PER_CLASS, SEGMENTS, segment_columns
 
 SCHEMA_VERSION = 1
-_SMALL = ["name", "status", "error", "warnings", "run", "rows", "classes", "positive", "junk", "summary", "waivers", "cutoffs", "search", "findings", "curves"]
+_SMALL = [
+    "name",
+    "status",
+    "error",
+    "warnings",
+    "run",
+    "rows",
+    "classes",
+    "positive",
+    "junk",
+    "summary",
+    "waivers",
+    "cutoffs",
+    "search",
+    "findings",
+    "curves",
+]
 _OF_SEGMENT = ("rows", "support", "missing_label", "invalid_prediction")
 _OF_WEIGHTS = ("weight", "max_weight")
 
@@ -116,7 +132,7 @@ def _check_lines(checks: pl.DataFrame, summary: Sequence[Mapping[str, Any]]) -> 
 
 
 def _dumps(value: object) -> str:
-    return json.dumps(value, allow_nan=False, ensure_ascii=False)
+    return json.dumps(value, allow_nan=False)
 
 
 def encode(parts: Mapping[str, Any]) -> str:

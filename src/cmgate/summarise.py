@@ -54,7 +54,7 @@ class Request:
 def standard_metrics() -> list[Wanted]:
     """Every metric that needs no parameter chosen, bare and in each average."""
     return [
-        Wanted(metric, average, metric.parameter and metric.parameter.default)
+        Wanted(metric, average, metric.parameter.default if metric.parameter else None)
         for metric in METRICS
         if metric.parameter is None or metric.parameter.default
         for average in (None, *(AVERAGES if metric.has_averages else ()))
@@ -113,7 +113,10 @@ def summarise(scan: Scan, measurement: Measurement, verdicts: Verdicts, request:
 
 
 def _obtainable(measured: Measured, asked: Sequence[Wanted]) -> list[Wanted]:
-    """What was asked for, and the standard metrics. A binary table gets only the familiar averages."""
+    """What was asked for, and the standard metrics.
+
+    A binary table gets only the familiar averages.
+    """
     binary = measured.classes.positive is not None
     standard = [
         w
@@ -221,9 +224,11 @@ def _fairness(
         segments = measured.segments.slicing([column])
         found = segments.filter(matching(segments, [column], {column: [named]}))["id"]
         if found.is_empty():
+            hint = suggestion(named, segments["v0"].drop_nulls().head(1000))
             raise ConfigError(
-                f"No row has the reference {quoted(named)} in {quoted(column)}; the values found are"
-                f" {listing(segments['v0'])}.{suggestion(named, segments['v0'].drop_nulls().head(1000))}"
+                f"No row has the reference {quoted(named)} in {quoted(column)}; the values found"
+                " are"
+                f" {listing(segments['v0'])}.{hint}"
             )
         for metric in rates or [w.key for w in focus]:
             value = values[metric].cast(pl.Float64)

@@ -196,7 +196,8 @@ def _limits(check: Check, wanted: Wanted) -> Iterator[tuple[str, str]]:
             )
             yield (
                 key,
-                f"`{key}: {limit:g}` is outside {least:g} to {most:g}, its range for {wanted.name}.{hint}",
+                f"`{key}: {limit:g}` is outside {least:g} to {most:g}, its range for"
+                f" {wanted.name}.{hint}",
             )
     for lower, upper in (("min", "max"), ("min_ratio", "max_ratio"))[: 1 + compared]:
         if limits.get(lower, -inf) > limits.get(upper, inf):

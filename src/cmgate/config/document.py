@@ -42,7 +42,8 @@ def read_document(file: str) -> tuple[dict[str, Any], dict[Location, int]]:
         )
         raise ConfigError(
             f"{file}, line {mark.line + 1}: this is not valid YAML: {error.problem}{begun}."
-            " Indent with spaces, close brackets, and quote text that holds `: ` or starts with a sign."
+            " Indent with spaces, close brackets, and quote text that holds `: ` or starts with a"
+            " sign."
         ) from None
     except (YAMLError, ValueError, AssertionError, OverflowError) as error:
         cause = str(error).splitlines()[0]

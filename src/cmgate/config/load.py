@@ -22,7 +22,22 @@ SETTINGS: dict[str, tuple[str, ...]] = {
     **{role: ("columns", role) for role in ColumnRoles.model_fields},
     **{
         key: (key,)
-        for key in ["positive", "cutoff", "classes", "where", "derive", "bins", "max_missing_labels", "invalid_predictions", "encoding", "separator", "costs", "confidence", "window", "expect"]
+        for key in [
+            "positive",
+            "cutoff",
+            "classes",
+            "where",
+            "derive",
+            "bins",
+            "max_missing_labels",
+            "invalid_predictions",
+            "encoding",
+            "separator",
+            "costs",
+            "confidence",
+            "window",
+            "expect",
+        ]
     },
     "by": ("segments",),
     "label_table": ("label_table", "path"),

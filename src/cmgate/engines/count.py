@@ -116,7 +116,7 @@ class _RefuseCrowds:
     def __call__(self, frame: pl.LazyFrame) -> Tallies:
         keys = {**self.plan.keys, **self.plan.outcomes}
         sizes = {
-            str(i): pl.struct(**{name: keys[name].expr for name in slicing})
+            str(i): pl.struct(keys[name].expr.alias(name) for name in slicing)
             .hash()
             .approx_n_unique()
             for i, (slicing, _) in enumerate(self.doubts)

@@ -167,7 +167,7 @@ def _one_row_per_id(frame: pl.LazyFrame, join: Join, ids: Sequence[str]) -> pl.D
     else:
         when = pl.col("cmgate:latest")
         frame = frame.select(join.latest.alias("cmgate:latest"), **columns).drop_nulls(ids)
-        frame = frame.filter(when.eq_missing(when.max().over(ids))).drop(when).unique()
+        frame = frame.filter(when.eq_missing(when.max().over(ids))).drop("cmgate:latest").unique()
     right = frame.collect(engine="streaming")
     if right.select(ids).n_unique() < right.height:
         repeated = right.select(ids).filter(pl.struct(ids).is_duplicated()).unique().sort(ids)

@@ -71,7 +71,7 @@ def settle_classes(
     scored: Sequence[str] = (),
     multilabel: bool = False,
 ) -> Classes:
-    """Each frame holds the `name` and `count` of the values in a column; `predictions` is by column.
+    """Each frame holds the `name` and `count` of a column's values. `predictions` is by column.
 
     `scored` are the classes that have a score column. What is wrong goes to `validation`.
     """
@@ -93,8 +93,8 @@ def settle_classes(
         )
         if alike := differing_in_case(pl.Series(names, dtype=pl.String)):
             validation.problems.append(
-                f"the classes {listing(alike)} in {listing([label, *predictions])} differ only in letter"
-                " case. Say in `classes` (--classes) whether they are one class or several."
+                f"the classes {listing(alike)} in {listing([label, *predictions])} differ only in"
+                " letter case. Say in `classes` (--classes) whether they are one class or several."
             )
         if not multilabel:
             names = _completed(names, gate)
@@ -106,7 +106,10 @@ def settle_classes(
     for column, found in predictions.items():
         valid = classes.spellings(found)
         if not lenient:
-            fix = "To count them as errors, set `invalid_predictions: wrong` (--invalid-predictions wrong)."
+            fix = (
+                "To count them as errors, set `invalid_predictions: wrong` (--invalid-predictions"
+                " wrong)."
+            )
             validation.allow(column, found, [None, *valid], outside, fix)
             validation.require(column, found, "with no prediction", fix)
         shared = set(classes.positions(found["name"])) & set(classes.positions(labels["name"]))
@@ -117,9 +120,9 @@ def settle_classes(
             and (lenient or found["name"].count())
         ):
             validation.problems.append(
-                f"the labels in {quoted(label)} ({listing(labels['name'].drop_nulls(), 5)}) and the predictions"
-                f" in {quoted(column)} ({listing(found['name'], 5)}) share no class. Check the"
-                " columns, or map one to the other with `derive`."
+                f"the labels in {quoted(label)} ({listing(labels['name'].drop_nulls(), 5)}) and the"
+                f" predictions in {quoted(column)} ({listing(found['name'], 5)}) share no class."
+                " Check the columns, or map one to the other with `derive`."
             )
     return classes
 
@@ -129,7 +132,7 @@ def _holds_scores(
 ) -> bool:
     fractions = found.filter(pl.col("name").str.contains(_FRACTION))
     # Where junk is expected, an odd fraction is junk too.
-    if fractions["count"].sum() <= lenient * 0.05 * found["count"].sum():
+    if fractions["count"].sum() <= lenient * 0.05 * int(found["count"].sum()):
         return False
     if labels["name"].str.contains(_FRACTION).any():
         return False
@@ -145,7 +148,7 @@ def _completed(names: list[str], gate: Gate) -> list[str]:
     positive = class_names([gate.positive])[0]
     if len(names) != 1:
         return names
-    if pair := usual_pair(names + [positive] * (positive is not None)):  # type: ignore[list-item]
+    if pair := usual_pair(filter(None, [*names, positive])):
         return list(pair)
     if positive is None:
         return names

@@ -5,29 +5,25 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-import polars as pl
-
 from cmgate.config.model import Baseline, Gate
-from cmgate.data.rules import Rule
 from cmgate.data.sources import redact
-from cmgate.data.sql import named_columns
 from cmgate.engines.rows import Opener
-from cmgate.errors import ConfigError, DataError, listing
+from cmgate.errors import DataError, listing
 from cmgate.measure.model import Measured, Measurement
+from cmgate.measure.pairing import baseline_is_candidate, pair
 from cmgate.measure.saved import measured_before
 from cmgate.measure.scan import Demand, Scan, scan
-from cmgate.measure.tables import Source, joined, model_columns, open_source, wanted_names
-from cmgate.measure.validate import validate_columns
-from cmgate.plan.build import filters, keeping
+from cmgate.measure.tables import Source, model_columns, open_source, wanted_names
 from cmgate.result import Result
-
-_MATCHED = "cmgate:matched"
 
 
 def measure(
     source: Source, demands: tuple[Demand, Demand], opener: Opener
 ) -> tuple[Scan, Measurement]:
-    """The candidate's scan, and what was measured. `demands` are the candidate's and the baseline's."""
+    """The candidate's scan, and what was measured.
+
+    `demands` are the candidate's and the baseline's.
+    """
     gate, baseline = source.gate, source.gate.baseline
     if baseline is None:
         return _alone(scan(source, demands))
@@ -35,7 +31,8 @@ def measure(
     if baseline.path and not any(map(_exists, baseline.path)):
         if baseline.if_missing == "error":
             raise DataError(
-                f"The baseline {name} does not exist. If it may not yet, set `baseline.if_missing: warn`."
+                f"The baseline {name} does not exist. If it may not yet, set `baseline.if_missing:"
+                " warn`."
             )
         return _alone(
             scan(source, demands),
@@ -59,10 +56,10 @@ def measure(
     same_model = _identity(other.gate) == _identity(gate)
     same_rows = same_table and (theirs.where or "").split() == (gate.where or "").split()
     if same_rows and same_model:
-        raise _itself(gate)
+        raise baseline_is_candidate(gate)
     if same_rows or gate.columns.id:
         if not same_rows:
-            source, other = _pair(source, other, same_table and same_model)
+            source, other = pair(source, other, same_table and same_model)
         found = scan(source, demands, other.gate)
         return found, Measurement(found.measured[0], found.measured[1], name, True, found.warnings)
 
@@ -76,10 +73,10 @@ def measure(
     warnings = found.warnings
     if found.flags.get("shared"):
         if same_model and _same_counts(found.measured[0], before):
-            raise _itself(gate)
+            raise baseline_is_candidate(gate)
         warnings.append(
-            f"{found.flags['shared']:,} rows are both the candidate's and the baseline's, which hides"
-            " some of any change. Narrow the gate's `where` to the candidate's rows."
+            f"{found.flags['shared']:,} rows are both the candidate's and the baseline's, which"
+            " hides some of any change. Narrow the gate's `where` to the candidate's rows."
         )
     elif _same_counts(found.measured[0], before):
         warnings.append(_SAME)
@@ -99,7 +96,8 @@ def _against_result(found: Scan, path: str) -> tuple[Scan, Measurement]:
     weighted = [side.segments.frame["weight"][0] is not None for side in (candidate, before)]
     if weighted[0] != weighted[1]:
         raise DataError(
-            f"Only one of this run and the baseline {path} has weights. Save the baseline with this gate."
+            f"Only one of this run and the baseline {path} has weights. Save the baseline with this"
+            " gate."
         )
     warnings = [*found.warnings, *([_SAME] if _same_counts(candidate, before) else [])]
     return found, Measurement(candidate, before, path, False, warnings)
@@ -156,12 +154,7 @@ def _without_absent_scores(source: Source, demand: Demand) -> Source:
     )
     if needed or all(map(source.columns.has, model_columns(roles))):
         return source
-    return _with_roles(source, score=None)
-
-
-def _with_roles(source: Source, **roles: object) -> Source:
-    columns = source.gate.columns.model_copy(update=roles)
-    return replace(source, gate=source.gate.model_copy(update={"columns": columns}))
+    return source.with_roles(score=None)
 
 
 def _identity(gate: Gate) -> tuple[object, ...]:
@@ -170,75 +163,9 @@ def _identity(gate: Gate) -> tuple[object, ...]:
     return (names[0],) if gate.columns.prediction else (*names, gate.cutoff)
 
 
-def _itself(gate: Gate) -> ConfigError:
-    return ConfigError(
-        f"{gate.locate('baseline')}the baseline is the candidate itself, so no change could ever show."
-        " Name another column, other rows or another table."
-    )
-
-
 def _same_counts(candidate: Measured, baseline: Measured) -> bool:
     cells = [
         side.counts.classes.select("id", "class", "tp", "fp", "fn")
         for side in (candidate, baseline)
     ]
     return "prediction" in candidate.provides and cells[0].equals(cells[1])
-
-
-def _kept(source: Source) -> Source:
-    """Just the rows that the source's gate selects."""
-    conditions = [c for c in filters(source.gate, source.columns, source.as_of) if c]
-    for condition in conditions:
-        source = replace(source, rows=source.rows.where(keeping(condition)))
-    source.enforce([rule for condition in conditions for rule in condition.rules])
-    return source
-
-
-def _pair(source: Source, other: Source, may_be_itself: bool) -> tuple[Source, Source]:
-    """Join the baseline's columns to the candidate's rows. Every id must be on both sides, once."""
-    gate, theirs = source.gate, other.gate
-    ids, roles = gate.columns.id or (), theirs.columns
-    validate_columns(
-        other.rows.name, other.columns, [(name, None) for name in model_columns(roles)]
-    )
-    # A table of just ids and predictions cannot be filtered, so it may hold more than the gate's rows.
-    needs = named_columns(theirs.where, "where") if theirs.where else []
-    needs += [theirs.window.column] if theirs.window else []
-    filtered = bool(gate.baseline and gate.baseline.where) or all(map(other.columns.has, needs))
-    if filtered:
-        other = _kept(other)
-    if may_be_itself and theirs.where:
-        both = source.columns.condition(theirs.where).expr
-        try:
-            _kept(source).enforce([Rule("", both, both, "", "")])
-        except DataError:
-            raise _itself(gate) from None
-    fix = "A baseline is paired by `id`. Make ids unique, or drop `id` to compare independent samples."
-
-    def unmatched(side: Source, lacking: str) -> Rule:
-        fix = "Score the same rows with both models, or drop `id` to compare independent samples."
-        return Rule(
-            ids[0],
-            pl.col(_MATCHED).is_null(),
-            side.columns.get(ids[0]).expr,
-            f"whose id {lacking} lacks",
-            fix,
-        )
-
-    back = joined(other, _kept(source), ids, {_MATCHED: pl.lit(True)}, fix)
-    if filtered:
-        back.enforce([unmatched(other, "the candidate")])
-    values = {name: other.columns.get(name) for name in model_columns(roles)}
-    other.enforce([rule for value in values.values() for rule in value.rules])
-    renamed = {name: f"{name} (baseline)" for name in values}
-    take = {renamed[name]: value.expr for name, value in values.items()}
-    paired = joined(source, other, ids, take | {_MATCHED: pl.lit(True)}, fix)
-    paired = replace(
-        paired, rules=(*paired.rules, unmatched(source, f"the baseline {other.rows.name}"))
-    )
-    score = (
-        {c: renamed[n] for c, n in roles.score.items()}
-        if isinstance(roles.score, dict)
-        else renamed.get(roles.score or "")
-    )
-    return paired, _with_roles(other, prediction=renamed.get(roles.prediction or ""), score=score)

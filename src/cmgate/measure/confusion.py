@@ -94,8 +94,8 @@ class Confusion:
         found = [self.classes.find(name) for name in scored]
         if model.score_classes and set(found) != set(names):
             raise ConfigError(
-                f"{self._gate.locate('columns', 'score')}there are scores for {listing(scored)}, but"
-                f" the classes are {listing(names)}. Give one score for each class."
+                f"{self._gate.locate('columns', 'score')}there are scores for {listing(scored)},"
+                f" but the classes are {listing(names)}. Give one score for each class."
             )
         return [names.index(str(name)) for name in found]
 
@@ -160,15 +160,20 @@ class Confusion:
         for i, cost in enumerate(self._gate.costs):
             actual, predicted = self.classes.find(cost.actual), self.classes.find(cost.predicted)
             if actual is None or predicted is None:
+                unknown = cost.predicted if actual else cost.actual
                 raise ConfigError(
-                    f"{self._gate.locate('costs', i)}{quoted(cost.predicted if actual else cost.actual)} is not"
-                    f" among the classes {listing(self.classes.names)}. Fix it, or add it to `classes`."
+                    f"{self._gate.locate('costs', i)}{quoted(unknown)} is not"
+                    f" among the classes {listing(self.classes.names)}. Fix it, or add it to"
+                    " `classes`."
                 )
             costs[self.classes.names.index(actual), self.classes.names.index(predicted)] = cost.cost
         return costs
 
     def _costs(self) -> pl.Expr | None:
-        """The cost of a cell. A prediction of no class costs as much as that class's worst error."""
+        """The cost of a cell.
+
+        A prediction of no class costs as much as that class's worst error.
+        """
         if not (costs := self.costs()):
             return None
         size = len(self.classes.names)
@@ -187,7 +192,10 @@ class Confusion:
             set(overall["predicted"].unique()) - {None},
         )
         if len(predicted) == 1 and len(actual) > 1:
-            yield f"The predictions are constant: every one is {quoted(names[min(predicted)])}. Is the model broken?"
+            yield (
+                f"The predictions are constant: every one is {quoted(names[min(predicted)])}. Is"
+                " the model broken?"
+            )
         if overall["predicted"].equals(overall["actual"], check_names=False):
             yield LEAK
         if "baseline" in self._predicted and overall["predicted"].equals(

@@ -35,9 +35,15 @@ class Measured:
         if wanted.metric.value is None:
             of_classes = wanted.metric.level == "class" and wanted.average != "micro"
             frame = self.counts.classes if of_classes else self.counts.totals
-            if (wanted.bare if of_classes else wanted).key not in frame:
+            key = (wanted.bare if of_classes else wanted).key
+            if key not in frame or (of_classes and wanted.average and not self._ranks_all(key)):
                 return f"{wanted.key} was not measured."
         return None
+
+    def _ranks_all(self, key: str) -> bool:
+        """One score ranks only the positive class, unless more was asked for."""
+        rankable = pl.col("support").is_between(0, pl.col("rows"), "none")
+        return not self.counts.classes.filter(pl.col("id") == 0, rankable)[key].has_nulls()
 
     def estimates(self, wanted: Wanted, of: str | None) -> pl.DataFrame:
         return estimates(self.counts, wanted, self.classes.task, of)

@@ -23,9 +23,8 @@ def measured_before(result: Result, path: str) -> Measured:
         )
     segments, metrics, per_class = result.segments, result.metrics, result.per_class
     provides: set[Need] = {"score", "probabilities", "class scores"}
-    provides |= {
-        need for need, name in (("prediction", "accuracy"), ("costs", "cost")) if name in metrics
-    }  # type: ignore[misc]
+    shown_by: dict[Need, str] = {"prediction": "accuracy", "costs": "cost"}
+    provides |= {need for need, name in shown_by.items() if name in metrics}
 
     def share(name: str) -> pl.Expr:
         return pl.col("total") * (metrics[name].fill_null(0) if name in metrics else 0.0)

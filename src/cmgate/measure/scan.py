@@ -9,8 +9,9 @@ from cmgate.config.coherence import available
 from cmgate.config.model import Gate
 from cmgate.data.rules import Rule
 from cmgate.engines.count import WHOLE, count, tally_of
-from cmgate.errors import ConfigError, DataError, counted, listing, quoted
+from cmgate.errors import ConfigError, DataError, listing, quoted
 from cmgate.measure.confusion import Confusion, Counted
+from cmgate.measure.labels import label_problems, label_warnings
 from cmgate.measure.model import Measured
 from cmgate.measure.scores import Scoring, reversed_scores
 from cmgate.measure.segments import SegmentIndex, Segments
@@ -18,6 +19,7 @@ from cmgate.measure.tables import Source, needed_columns
 from cmgate.measure.tags import Tags
 from cmgate.measure.validate import Validation, validate_columns
 from cmgate.metrics.model import Need, Wanted
+from cmgate.metrics.registry import find
 from cmgate.plan.build import SIDES, build_plan
 from cmgate.plan.model import Plan
 from cmgate.plan.roles import Model, model_of
@@ -51,13 +53,18 @@ def scan(
     baseline: Gate | None = None,
     flags: Mapping[str, pl.Expr] | None = None,
 ) -> Scan:
-    """`baseline` is the gate with a paired baseline's columns, and `demands` has one for each model."""
+    """`baseline` is the gate with a paired baseline's columns, and `demands` has one for each
+    model.
+    """
     gate, rows, columns = source.gate, source.rows, source.columns
     gates = [gate, *([baseline] if baseline else [])]
     validate_columns(
         rows.name, columns, list(dict.fromkeys(n for g in gates for n in needed_columns(g)))
     )
     models = [model_of(g, columns) for g in gates]
+    if demands[0].curves and not (models[0].predicted or demands[0].required):
+        # An audit of scores alone has nothing else to show.
+        demands = [replace(demands[0], required=[find("roc_auc")]), *demands[1:]]
     rules = [
         *source.rules,
         *(
@@ -74,7 +81,7 @@ def scan(
 
     validation = Validation(rows, counted_plan, tallies)
     outcomes = Tags(gate, plan, validation) if multilabel else Confusion(gate, models, validation)
-    validation.problems += _label_problems(gate, outcomes.labels)
+    validation.problems += label_problems(gate, outcomes.labels)
     validation.expect(gate, source.as_of)
     validation.finish()
 
@@ -82,7 +89,7 @@ def scan(
     found = outcomes.count(segments)
     raised = tallies[WHOLE].frame.row(0, named=True) if plan.flags else {}
     index = SegmentIndex(_described(segments, found))
-    warnings = [*found.warnings, *segments.warnings(), *_label_warnings(gate, index.frame)]
+    warnings = [*found.warnings, *segments.warnings(), *label_warnings(gate, index.frame)]
     if "listed" in plan.outcomes and not tally_of(tallies, ()).frame["listed"].any():
         warnings.append(
             "No id is in the label table, so every label is `fill_missing`. Do the ids match?"
@@ -96,7 +103,8 @@ def scan(
         if model.scores and isinstance(outcomes, Confusion):
             if (demand.optional or demand.curves) and "score" not in provides:
                 warnings.append(
-                    f"Some rows have no {quoted(model.scores[0].column)}, so metrics of scores are left out."
+                    f"Some rows have no {quoted(model.scores[0].column)}, so metrics of scores are"
+                    " left out."
                 )
             one = _with_scores(one, demand, source, plan, segments, outcomes, model, own)
         measured.append(one)
@@ -172,54 +180,14 @@ def _is_multilabel(plan: Plan, gate: Gate, table: str) -> bool:
         return False
     if plain := [key.column for key in sides if not key.dtype.is_nested() and key.dtype != pl.Null]:
         raise DataError(
-            f"{table}: {listing(lists)} holds lists of tags, but {listing(plain)} does not. Make both"
-            " lists, or set `separator` if the tags are written as text."
+            f"{table}: {listing(lists)} holds lists of tags, but {listing(plain)} does not. Make"
+            " both lists, or set `separator` if the tags are written as text."
         )
     if "predicted" not in plan.outcomes or "listed" in plan.outcomes:
         raise ConfigError(
             "A multilabel gate needs a `prediction` column of tags, and takes no `fill_missing`."
         )
     return True
-
-
-def _label_problems(gate: Gate, labels: pl.DataFrame) -> Iterator[str]:
-    rows, missing = (
-        int(labels["count"].sum()),
-        int(labels.filter(pl.col("name").is_null())["count"].sum()),
-    )
-    column = f"column {quoted(gate.columns.label)}"
-    if not labels.height:
-        filters = [name for name in ("where", "window") if getattr(gate, name)]
-        cause = (
-            f"Check `{'` and `'.join(filters)}`, which kept none." if filters else "It is empty."
-        )
-        yield f"there are no rows to evaluate. {cause}"
-    elif missing == rows:
-        hint = (
-            "Check that the ids match the label table's."
-            if gate.label_table
-            else "Is it the right column?"
-        )
-        yield f"there are no rows to evaluate: {column} is missing on all {counted(rows, 'row')}. {hint}"
-    elif missing > gate.max_missing_labels * rows * (1 + 1e-12):
-        cause = " or an id that the label table lacks" if gate.label_table else ""
-        yield (
-            f"{column} has {counted(missing, 'row')} of {rows:,} ({missing / rows:.2%}) with a missing label{cause}."
-            f" `max_missing_labels` (--max-missing-labels) allows {gate.max_missing_labels:.2%}: raise it to leave them out."
-        )
-
-
-def _label_warnings(gate: Gate, segments: pl.DataFrame) -> Iterator[str]:
-    share = pl.col("missing_label") / (pl.col("missing_label") + pl.col("rows"))
-    over = segments.with_columns(share=share).filter(
-        pl.col("share") > gate.max_missing_labels + 1e-12
-    )
-    if over.height:
-        worst = over.sort("missing_label", descending=True, maintain_order=True).row(0, named=True)
-        yield (
-            f"More than {gate.max_missing_labels:.0%} of labels are missing in {counted(over.height, 'segment')},"
-            f" such as {worst['label']} ({worst['share']:.0%}). Metrics there may mislead."
-        )
 
 
 def _described(segments: Segments, found: Counted) -> pl.DataFrame:

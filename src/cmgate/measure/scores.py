@@ -99,7 +99,10 @@ class Scoring:
         return replace(measured, counts=counts, curves=drawn, cutoffs=cutoffs)
 
     def _targets(self) -> Iterator[tuple[int, pl.Expr, pl.Expr]]:
-        """Each class, its score, and whether it is the label. One score also ranks the other class."""
+        """Each class, its score, and whether it is the label.
+
+        One score also ranks the other class.
+        """
         for position, score in zip(self.positions, self.model.scores, strict=True):
             yield position, score.expr, self.truth == position
             if not self.model.score_classes:

@@ -74,7 +74,8 @@ class Segments:
         frames = []
         for slicing, packed in self.found.items():
             by = [self.plan.keys[key].column for key in slicing]
-            names, rest = [], pl.first()
+            names: list[pl.Expr] = []
+            rest = pl.first()
             for coding in (self.codings[key] for key in reversed(slicing)):
                 size = len(coding.names)
                 names.insert(0, pl.lit(coding.names).gather((rest % size).cast(pl.UInt32)))
@@ -99,7 +100,9 @@ class Segments:
     def roll(
         self, tallies: Tallies, outcomes: Mapping[str, pl.Expr], name: str = ROWS
     ) -> pl.DataFrame:
-        """The measures of a tally by segment `id` and by `outcomes`, which are made from its keys."""
+        """The measures of a tally by segment `id` and by `outcomes`, which are made from its
+        keys.
+        """
         coded = self._coded(tallies, name, outcomes)
         queries = []
         for slicing in self.found:

@@ -40,6 +40,10 @@ class Source:
             self.rows.name, self.rows.schema, self.rows.peek, self.gate.derive, self.as_of
         )
 
+    def with_roles(self, **roles: object) -> "Source":
+        columns = self.gate.columns.model_copy(update=roles)
+        return replace(self, gate=self.gate.model_copy(update={"columns": columns}))
+
     def enforce(self, rules: Sequence[Rule]) -> None:
         """Check rules in a scan of their own."""
         if rules:
@@ -102,12 +106,21 @@ def open_source(gate: Gate, data: object, as_of: datetime, opener: Opener) -> So
         found["label"] = _conventional(source, "label")
     if not (roles.prediction or roles.score):
         found["prediction"] = _conventional(source, "prediction")
-    return replace(source, gate=gate.model_copy(update={"columns": roles.model_copy(update=found)}))
+    elif not (roles.prediction or gate.checks) and gate.cutoff is None:
+        # A score given beside a prediction column adds metrics, and changes none.
+        usual = _usual_names(source, "prediction")
+        if len(usual) == 1 and not find_column(usual[0], model_columns(roles)):
+            found["prediction"] = usual[0]
+    return source.with_roles(**found)
+
+
+def _usual_names(source: Source, role: str) -> list[str]:
+    names = dict.fromkeys([*source.rows.schema, *source.gate.derive])
+    return [name for name in names if name.strip().casefold() in CONVENTIONAL[role]]
 
 
 def _conventional(source: Source, role: str) -> str:
-    names = [*source.rows.schema, *source.gate.derive]
-    found = [name for name in dict.fromkeys(names) if name.strip().casefold() in CONVENTIONAL[role]]
+    found = _usual_names(source, role)
     if len(found) == 1:
         return found[0]
     cause = (

@@ -9,6 +9,7 @@ import pandera.polars as pa
 import polars as pl
 from pandera.config import ValidationDepth, config_context
 from pandera.errors import SchemaErrors
+from polars.datatypes import DataTypeClass
 
 from cmgate.config.model import Gate
 from cmgate.data.columns import Columns
@@ -36,12 +37,15 @@ _TYPES: Mapping[str, _TypeTest] = {
 }
 
 
-def _plain(dtype: pl.DataType | type[pl.DataType]) -> bool:
+def _plain(dtype: pl.DataType | DataTypeClass) -> bool:
     return not dtype.is_nested() and dtype != pl.Object
 
 
 def _failures(columns: Mapping[str, pa.Column], frame: pl.DataFrame) -> pl.DataFrame:
-    """Every failure: its `column`, `check` and row `index`. The environment cannot switch it off."""
+    """Every failure: its `column`, `check` and row `index`.
+
+    The environment cannot switch it off.
+    """
     with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
         try:
             pa.DataFrameSchema(dict(columns)).validate(frame, lazy=True)
@@ -140,8 +144,8 @@ class Validation:
             if newest is None or as_of - newest > parse_duration(limit):
                 age = "has no times" if newest is None else f"ends at {newest:%Y-%m-%d %H:%M} UTC"
                 self.problems.append(
-                    f"column {quoted(name)} {age}, not within {limit} of {as_of:%Y-%m-%d %H:%M} UTC."
-                    " The table is stale: refresh it, or give --as-of for a backfill."
+                    f"column {quoted(name)} {age}, not within {limit} of {as_of:%Y-%m-%d %H:%M}"
+                    " UTC. The table is stale: refresh it, or give --as-of for a backfill."
                 )
 
     def finish(self) -> None:
@@ -188,7 +192,7 @@ class Validation:
             if bad.height:
                 bad = bad.sort("count", "name", descending=[True, False])
                 hint = suggestion(
-                    bad["name"][0], values.check.statistics.get("allowed_values", ())[:1000]
+                    bad["name"][0], (values.check.statistics or {}).get("allowed_values", ())[:1000]
                 )
                 shown = listing(bad["name"], 3)
                 yield _sentence(

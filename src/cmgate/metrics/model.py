@@ -119,8 +119,10 @@ class Metric:
     # If it is a plain share, the cells above the line and the rest of those below it.
     hits: tuple[str, ...] = ()
     misses: tuple[str, ...] = ()
-    # A ranking metric: a value at each score that a positive has, and how those of a segment combine.
-    # NaN marks it undefined. The columns are `tp`, `fp`, their rises `tp_rise`, `fp_rise`, and `positives`, `negatives`.
+    # A ranking metric: a value at each score that a positive has, and how those of a segment
+    # combine.
+    # NaN marks it undefined. The columns are `tp`, `fp`, their rises `tp_rise`, `fp_rise`, and
+    # `positives`, `negatives`.
     point: Formula | None = None
     combine: Literal["sum", "max"] = "sum"
     # A mean over rows, written with `of_row`.

@@ -42,14 +42,14 @@ _CONSTANT = Silence(
 
 
 def _count(name: str, formula: str, **more: Any) -> Metric:
-    settings = {"level": "class", "range": (0.0, inf), "is_count": True} | more
+    settings: dict[str, Any] = {"level": "class", "range": (0.0, inf), "is_count": True} | more
     return Metric(name, formula, value=lambda _: pl.col(name), **settings)
 
 
 def _share(name: str, hit: str, miss: str, support: Support = ROWS, **more: Any) -> Metric:
     """`hit / (hit + miss)`, each a sum of cells such as `tp + fp`."""
     hits, misses = tuple(hit.split(" + ")), tuple(miss.split(" + "))
-    settings = {
+    settings: dict[str, Any] = {
         "formula": f"{hit if len(hits) == 1 else f'({hit})'} / ({hit} + {miss})",
         "level": "class",
         "evidence": proportion(hits, misses),
@@ -87,14 +87,17 @@ def _kappa(_: float) -> pl.Expr:
 
 
 def _ranking(name: str, formula: str, **more: Any) -> Metric:
-    settings = {"support": POSITIVES, "lacking": _NO_POSITIVES} | more
+    settings: dict[str, Any] = {"support": POSITIVES, "lacking": _NO_POSITIVES} | more
     return Metric(
         name, formula, "class", None, needs=frozenset({"score"}), **_SINGLE_LABEL, **settings
     )
 
 
 def _of_rows(name: str, formula: str, **more: Any) -> Metric:
-    settings = {"better": "lower", "needs": frozenset({"score", "probabilities"})} | more
+    settings: dict[str, Any] = {
+        "better": "lower",
+        "needs": frozenset({"score", "probabilities"}),
+    } | more
     return Metric(name, formula, "total", None, **_SINGLE_LABEL, **settings)
 
 

@@ -51,8 +51,8 @@ def build_plan(
         *(r for name, expect in gate.expect.items() for r in expected_rules(name, expect, columns)),
     ]
     plan = Plan(
-        where=where and keeping(where),
-        window=window and keeping(window),
+        where=keeping(where) if where else None,
+        window=keeping(window) if window else None,
         keys=keys,
         slicings=(),
         outcomes=outcomes,
@@ -102,7 +102,8 @@ def segment_key(gate: Gate, columns: Columns, name: str) -> tuple[Key, tuple[Rul
 
 
 def _keys(gate: Gate, columns: Columns) -> tuple[dict[str, Key], list[Rule]]:
-    keys, rules = {}, []
+    keys: dict[str, Key] = {}
+    rules: list[Rule] = []
     for i, name in enumerate(dict.fromkeys(name for by in gate.slicings for name in by)):
         keys[f"k{i}"], own = segment_key(gate, columns, name)
         rules += own
