@@ -143,7 +143,8 @@ def test_matrix_metrics(seed, classes, weight):
 @pytest.fixture(params=["one range", "many ranges"])
 def _ranges(request, monkeypatch):
     if request.param == "many ranges":
-        monkeypatch.setattr(ranking, "RANGE_ROWS", 1000)
+        monkeypatch.setattr(ranking, "RANGE_ROWS", 2000)
+        monkeypatch.setattr(ranking, "BLOCK_ROWS", 700)
 
 
 @pytest.mark.usefixtures("_ranges")

@@ -108,7 +108,7 @@ class LocalRows:
         reads = ranking.reads
         frames = [ranking.rows(self._stepped(part.frame, reads)) for part in self._parts(reads)]
         with self._blaming(reads):
-            return sweep_ranges(frames, ranking)
+            return sweep_ranges(frames, ranking, self.size(reads))
 
     def frame(self, columns: Sequence[str]) -> pl.LazyFrame:
         """All rows as one lazy frame."""

@@ -7,6 +7,7 @@ import polars as pl
 from cmgate.metrics.model import divide
 from cmgate.metrics.registry import find
 from cmgate.plan.roles import reaches
+from cmgate.plan.scores import CURVE_STEPS
 from cmgate.result import Curve, Cutoff
 
 Costs = Mapping[tuple[bool, bool], float]  # (is positive, predicted positive) -> cost
@@ -46,6 +47,11 @@ def _pairs(frame: pl.DataFrame) -> list[list[float]]:
 
 
 def curve_of(name: str, points: pl.DataFrame, calibration: list[list[float]]) -> Curve:
+    steps = [
+        (cell * CURVE_STEPS / pl.col(size)).floor()
+        for cell, size in ((_tp, "positives"), (_fp, "negatives"))
+    ]
+    points = points.filter(pl.struct(steps).is_last_distinct())
     return Curve(
         of=name,
         roc=[[0.0, 0.0], *_pairs(_rates(points, "fpr", "recall"))],

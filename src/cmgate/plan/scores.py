@@ -11,6 +11,7 @@ from cmgate.plan.model import ROWS, Key, Plan, columns_of
 from cmgate.plan.roles import Model
 
 CALIBRATION_BINS = 10
+CURVE_STEPS = 200  # a thinned curve has a point in each such step of either rate
 
 
 def labelled(plan: Plan, truth: pl.Expr) -> Plan:
