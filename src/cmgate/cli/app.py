@@ -16,6 +16,9 @@ from cmgate.version import __version__
 COMMANDS = {
     "check": "cmgate.cli.check",
     "audit": "cmgate.cli.audit",
+    "discover": "cmgate.cli.discover",
+    "rows": "cmgate.cli.rows",
+    "init": "cmgate.cli.init",
     "report": "cmgate.cli.report",
     "history": "cmgate.cli.history",
     "metrics": "cmgate.cli.metrics",

@@ -1,0 +1,138 @@
+"""Telling findings from their echoes: parents, children and overlaps that look weak through them.
+
+One more scan counts the rows by which suspects they belong to. Each row is then put down to the
+worst finding that holds it, and a segment stays only if it is worse than like rows outside it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from cmgate.discovery.cells import Cells, Integers, Weights
+from cmgate.discovery.statistics import STATES, Design, level, remainder, worse_within
+from cmgate.discovery.suspects import ANY, Suspects
+from cmgate.discovery.target import STATE, Side
+from cmgate.engines.count import count, tally_of
+from cmgate.intervals import Floats
+from cmgate.plan.model import Key
+from cmgate.values import is_text
+
+MOST_FINDINGS = 50
+_AT_ONCE, _WORD, _MOST_SCANS = 192, 64, 3
+# Large segments that cross each other split the rows into many kinds. Their entropy, in bits,
+# is kept low enough for the tally of a large table to stay small.
+_MOST_BITS, _SMALL_TABLE = 20, 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Distinct:
+    suspects: Integers  # their positions
+    rows: Floats
+    complete: bool  # whether every suspect was listed or explained
+
+
+@dataclass(frozen=True, eq=False)
+class _Overlaps:
+    """The kinds of rows of one side, and each pair of a kind and a suspect that holds it."""
+
+    weights: Weights
+    kind: Integers
+    suspect: Integers
+    paired: Weights  # of the kind in each pair
+
+
+def without_echoes(
+    sides: Sequence[Side], cells: Cells, suspects: Suspects, design: Design, stored: int
+) -> Distinct:
+    total = len(suspects.z)
+    share = (suspects.sums[:, 0].sum(axis=-1) / suspects.whole[0].sum()).clip(1e-12, 1 - 1e-12)
+    bits = -(share * np.log2(share) + (1 - share) * np.log2(1 - share)) * (stored > _SMALL_TABLE)
+    found, rows, seen = np.zeros(0, np.int64), np.zeros(0), 0
+    for _ in range(_MOST_SCANS):
+        waiting = np.concatenate([found, np.arange(seen, total)])[:_AT_ONCE]
+        batch = waiting[np.cumsum(bits[waiting]) <= _MOST_BITS]
+        if len(batch) <= len(found) or len(found) == MOST_FINDINGS:
+            break
+        seen += len(batch) - len(found)
+        overlaps = [
+            _overlaps(side, i, cells, suspects.codes[batch]) for i, side in enumerate(sides)
+        ]
+        kept = _select(overlaps, level(design, suspects.sums[batch]), design, suspects.threshold)
+        found = batch[kept]
+        rows = overlaps[0].paired.count(overlaps[0].suspect, len(batch))[kept]
+    return Distinct(found, rows, seen == total and len(found) < MOST_FINDINGS)
+
+
+def _overlaps(side: Side, position: int, cells: Cells, codes: Integers) -> _Overlaps:
+    keys = {
+        f"m{start}": Key(
+            "segments", _members(cells, position, codes[start : start + _WORD]), pl.UInt64()
+        )
+        for start in range(0, len(codes), _WORD)
+    }
+    tallies = count(side.source.rows, side.keyed(keys, [tuple(keys)]))
+    tally = tally_of(tallies, tuple(keys)).frame.drop_nulls(STATE)
+    words = np.ascontiguousarray(tally.select(*keys).to_numpy(), dtype="<u8")
+    kind, suspect = np.nonzero(np.unpackbits(words.view(np.uint8), axis=1, bitorder="little"))
+    weights = Weights.of(tally, side)
+    return _Overlaps(weights, kind, suspect, weights.take(kind))
+
+
+def _members(cells: Cells, position: int, codes: Integers) -> pl.Expr:
+    """A bit for each of these segments, set on the rows that are in it."""
+    bits = np.uint64(1) << np.arange(len(codes), dtype=np.uint64)
+    masks = []
+    for axis, wanted in zip(cells.axes.values(), codes.T, strict=True):
+        if (wanted == ANY).all():
+            continue
+        key, table = axis.column.keys[position], axis.stored[position]
+        free = int(bits[wanted == ANY].sum())
+        of_code = np.full(len(axis.names), free, np.uint64)
+        np.bitwise_or.at(of_code, wanted[wanted != ANY], bits[wanted != ANY])
+        value, stored = key.expr, table["stored"]
+        if is_text(key.dtype):
+            value, stored = value.cast(pl.String), stored.cast(pl.String)
+        of_stored = pl.Series(of_code[table["code"].to_numpy()])
+        masks.append(value.replace_strict(stored, of_stored, default=pl.lit(free, pl.UInt64)))
+    return masks[0].and_(*masks[1:])
+
+
+def _select(
+    overlaps: Sequence[_Overlaps], levels: Floats, design: Design, threshold: float
+) -> list[int]:
+    """Add the strongest suspect that the findings do not explain, and drop any that it explains."""
+    kept: list[int] = []
+    untried = np.ones(len(levels), bool)
+    while True:
+        kept.sort(key=lambda i: -levels[i])
+        inside, outside = np.sum([_strata(o, kept, len(levels)) for o in overlaps], axis=0)
+        z = worse_within(design, inside, outside).round(6)
+        if kept and z[kept].min() < threshold:
+            kept.pop(int(z[kept].argmin()))
+            continue
+        best = int((z * untried).argmax())
+        if not untried[best] or z[best] < threshold or len(kept) == MOST_FINDINGS:
+            return kept
+        untried[best] = False
+        kept.append(best)
+
+
+def _strata(overlaps: _Overlaps, kept: Sequence[int], suspects: int) -> tuple[Floats, Floats]:
+    """The sums inside and outside each suspect, by the worst other finding that holds the rows."""
+    strata, kind = len(kept) + 1, overlaps.kind
+    ranks = np.full(suspects, len(kept))
+    ranks[list(kept)] = range(len(kept))
+    rank = ranks[overlaps.suspect]
+    worst, second = np.full((2, len(overlaps.weights.state)), len(kept))
+    np.minimum.at(worst, kind, rank)
+    own = rank == worst[kind]
+    np.minimum.at(second, kind, np.where(own, len(kept), rank))
+
+    def sums(stratum: Integers) -> Floats:
+        flat = overlaps.paired.sums(overlaps.suspect * strata + stratum, suspects * strata)
+        return flat.reshape(suspects, strata, 2, STATES)
+
+    outside = remainder(overlaps.weights.sums(worst, strata), sums(worst[kind]))
+    return sums(np.where(own, second[kind], worst[kind])), outside

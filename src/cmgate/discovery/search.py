@@ -1,0 +1,147 @@
+"""The search from end to end: measure, choose columns, count, test, drop echoes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+
+from cmgate.config.load import Config
+from cmgate.config.model import Gate
+from cmgate.discovery.cells import Cells, count_cells
+from cmgate.discovery.checks import check_for
+from cmgate.discovery.columns import choose
+from cmgate.discovery.echoes import Distinct, without_echoes
+from cmgate.discovery.leaks import lineage
+from cmgate.discovery.statistics import remainder
+from cmgate.discovery.suspects import ANY, Suspects, excess, find_suspects
+from cmgate.discovery.target import Side, Target, searchable
+from cmgate.engines.rows import Progress
+from cmgate.errors import ConfigError, quoted
+from cmgate.measure.compare import _gate_of, _is_result, _without_absent_scores, measure
+from cmgate.measure.scan import Demand, Scan, scan
+from cmgate.measure.tables import open_source
+from cmgate.opening import Opened, open_run
+from cmgate.result import Finding, Result, Search
+from cmgate.summarise import Request, summarise
+from cmgate.verdicts.judge import Verdicts
+
+MOST_DEPTH = 3
+
+
+def discover(
+    data: object = None,
+    *,
+    config: Config | None = None,
+    columns: str | Sequence[str] | None = None,
+    depth: int = 2,
+    metric: str | None = None,
+    as_of: str | datetime | date | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Result:
+    """Find the segments where `metric` (by default the error rate) is worse than on the rest.
+
+    It searches `columns`, or else every usable one, crossed up to `depth` at a time. With a
+    baseline it finds where the candidate got worse. `settings` are as for `check`. The result's
+    `findings` come best first, and its `search` says what was searched and skipped.
+    """
+    if depth not in range(1, MOST_DEPTH + 1):
+        raise ConfigError(f"The depth is {quoted(depth)}, but must be from 1 to {MOST_DEPTH}.")
+    wanted = searchable(metric or "error_rate")
+    named = columns.split(",") if isinstance(columns, str) else list(columns or ())
+    run = open_run(config, data, as_of, progress, settings, also_by=named)
+    gate = run.source.gate
+    if gate.baseline and gate.baseline.path and _is_result(gate.baseline.path[0]):
+        raise ConfigError(
+            f"The baseline {gate.baseline.path[0]} is a saved result, which has no rows to search."
+            " Give the baseline's table or its column (--baseline, --baseline-prediction)."
+        )
+    # The columns were named only so that tables are opened with them.
+    reported = gate.segments[: len(gate.segments) - len(named)]
+    source = replace(run.source, gate=gate.model_copy(update={"segments": reported}))
+    found, measurement = measure(source, (Demand(), Demand()), run.opener)
+    for measured in filter(None, (measurement.baseline, measurement.candidate)):
+        compared = measurement.baseline is not None
+        target = Target.settle(wanted, gate, measured, compared, measurement.paired)
+    sides = [Side.of(found, target)]
+    if target.design == "independent":
+        sides.append(Side.of(_baseline_scan(run), target, is_baseline=True))
+
+    choice = choose(sides, named, depth)
+    cells = count_cells(sides, choice, depth)
+    suspects = find_suspects(cells, target.design, gate.confidence)
+    distinct = without_echoes(sides, cells, suspects, target.design, choice.stored)
+
+    result = summarise(found, measurement, Verdicts(), Request("discover", run.inputs))
+    search = Search(
+        metric=wanted.name,
+        against_baseline=compared,
+        depth=min(depth, len(cells.axes)),
+        columns=[axis.column.name for axis in cells.axes.values()],
+        skipped=cells.skipped,
+        candidates=suspects.tried,
+    )
+    findings = _findings(target, result, cells, suspects, distinct, gate, settings)
+    warnings = list(result.warnings)
+    if not distinct.complete:
+        warnings.append(
+            "More segments may be weak than are listed. To see them, leave these out with --where,"
+            " or name fewer --columns."
+        )
+    return replace(result, search=search, findings=findings, warnings=warnings)
+
+
+def _baseline_scan(run: Opened) -> Scan:
+    """The rows of a baseline that is not paired."""
+    source, baseline = run.source, run.source.gate.baseline
+    assert baseline is not None
+    theirs = _gate_of(source.gate, baseline)
+    if baseline.path:
+        source = open_source(theirs, baseline.path, source.as_of, run.opener)
+        theirs = source.gate
+    source = replace(source, gate=theirs.model_copy(update={"segments": [], "checks": []}))
+    return scan(_without_absent_scores(source, Demand()), [Demand()])
+
+
+def _findings(
+    target: Target,
+    result: Result,
+    cells: Cells,
+    suspects: Suspects,
+    distinct: Distinct,
+    gate: Gate,
+    settings: Mapping[str, Any],
+) -> list[Finding]:
+    overall = result.segments.row(0, named=True)
+    mean_weight = overall["weight"] / overall["rows"] if overall["weight"] else 1.0
+    errors = excess(target.design, suspects.sums[distinct.suspects], suspects.whole) / mean_weight
+    in_the_file = gate.bins.keys() - (settings.get("bins") or {}).keys()
+    findings = []
+    for i in np.lexsort((distinct.suspects, -errors.round(6))):
+        at = distinct.suspects[i]
+        codes = zip(cells.axes.values(), suspects.codes[at].tolist(), strict=True)
+        fixed = [(axis.column, axis.names[code]) for axis, code in codes if code != ANY]
+        segment = {column.name: name for column, name in fixed}
+        value = target.value(suspects.sums[at])
+        rest = target.value(remainder(suspects.whole, suspects.sums[at]))
+        made = lineage(segment, gate.derive)
+        needs: dict[str, Mapping[str, object]] = {
+            "derive": {n: sql for n, sql in (settings.get("derive") or {}).items() if n in made},
+            "bins": {c.name: c.cut for c, _ in fixed if c.cut and c.name not in in_the_file},
+        }
+        of = None if result.positive else target.of
+        findings.append(
+            Finding(
+                segment=segment,
+                rows=int(distinct.rows[i]),
+                value=value,
+                rest=rest,
+                p_value=min(math.erfc(suspects.z[at] / math.sqrt(2)) / 2 * suspects.tried, 1.0),
+                excess=float(errors[i]),
+                check=check_for(target, of, segment, value, rest, needs),
+            )
+        )
+    return findings
