@@ -45,7 +45,7 @@ def read_document(file: str) -> tuple[dict[str, Any], dict[Location, int]]:
             " Indent with spaces, close brackets, and quote text that holds `: ` or starts with a"
             " sign."
         ) from None
-    except (YAMLError, ValueError, AssertionError, OverflowError) as error:
+    except (YAMLError, ValueError, KeyError, AssertionError, OverflowError) as error:
         cause = str(error).splitlines()[0]
         raise ConfigError(f"{file} is not YAML text: {cause}. Save it as UTF-8.") from None
     except RecursionError:

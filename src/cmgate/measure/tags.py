@@ -6,6 +6,7 @@ import polars as pl
 
 from cmgate.config.model import Gate
 from cmgate.engines.count import count, tally_of
+from cmgate.errors import quoted
 from cmgate.measure.classes import settle_classes
 from cmgate.measure.confusion import LEAK, Counted, unlabelled_classes
 from cmgate.measure.segments import Segments
@@ -36,6 +37,11 @@ class Tags:
                 pl.DataFrame(
                     [(None, silent)][: bool(silent)], self._found[side].schema, orient="row"
                 )
+            )
+        if not (gate.classes or self._found["actual"].height) and self.labels["name"].count():
+            validation.problems.append(
+                f"no row has a tag in column {quoted(gate.columns.label)}. Is it the right column?"
+                " If so, list the tags in `classes`."
             )
         given = {plan.outcomes[side].column: self._found[side] for side in self._sides}
         self.classes = settle_classes(

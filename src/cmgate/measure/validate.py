@@ -67,14 +67,16 @@ def validate_columns(
         dtype = data.lazyframe.collect_schema()[data.key]
         return dtype == pl.Null or _TYPES[kind](dtype)
 
-    schema = {
-        f"c{i}": pa.Column(
-            checks=pa.Check(partial(holds, kind), name=kind) if kind else None, nullable=True
-        )
-        for i, (_, kind) in enumerate(needed)
+    kinds = {f"c{i}": kind for i, (_, kind) in enumerate(needed)}
+    typed = {
+        name: pa.Column(checks=pa.Check(partial(holds, kind), name=kind), nullable=True)
+        for name, kind in kinds.items()
+        if kind and name in found
     }
-    failures = _failures(schema, pl.DataFrame(schema=found))
-    failed = {*failures["column"], *failures["failure_case"]}
+    # Pandera cannot gather failures of these two sorts in one report.
+    empty = pl.DataFrame(schema=found)
+    absent = _failures(dict.fromkeys(kinds, pa.Column(nullable=True)), empty)["failure_case"]
+    failed = {*absent, *_failures(typed, empty)["column"]}
     problems = []
     for name, kind in (need for i, need in enumerate(needed) if f"c{i}" in failed):
         try:

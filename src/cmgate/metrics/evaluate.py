@@ -1,11 +1,11 @@
 """Metrics of all segments at once."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 
 import polars as pl
 
 from cmgate.metrics.counts import Counts
-from cmgate.metrics.evidence import cells
+from cmgate.metrics.evidence import cells, with_context
 from cmgate.metrics.model import Level, Wanted, divide
 from cmgate.result import Task
 
@@ -94,16 +94,15 @@ def estimates(counts: Counts, wanted: Wanted, task: Task, of: str | None) -> pl.
     """One metric with all that a verdict needs; a metric of a class, of `of` or else of each.
 
     The columns are `id`, `class`, `rows`, `value`, `support`, `cause`, `witnesses` (above 0 where
-    the model left it undefined) and `miss_rate`; those of `Shares` if it has an interval; and
-    `up`, `down` and `moved_sq` if rows that moved from a paired baseline tell its change.
+    the model left it undefined) and `miss_rate`; and those of `Shares` if it has an interval.
     """
     level, value = _formula(wanted)
     columns: _Columns = {level: {"value": value.cast(pl.Float64), **_causes(wanted, value)}}
     columns.setdefault(level if wanted.of_class else "total", {})["support"] = wanted.support.rows
     if evidence := wanted.evidence(task):
+        counts = with_context(counts)
         shares = evidence.columns(value, wanted.argument)
         columns.setdefault(evidence.level or level, {}).update(shares)
-    columns[level].update(_moves(wanted, counts))
     if wanted.of_class and of is None:
         return counts.classes.select("id", "class", "rows", **columns["class"])
     named = pl.lit(of if wanted.of_class else None, pl.String)
@@ -114,18 +113,3 @@ def estimates(counts: Counts, wanted: Wanted, task: Task, of: str | None) -> pl.
             pl.when(pl.col("value").is_null()).then(pl.lit(wanted.metric.lacking))
         ),
     )
-
-
-def _moves(wanted: Wanted, counts: Counts) -> Mapping[str, pl.Expr]:
-    hits, misses = wanted.metric.hits, wanted.metric.misses
-    below = {*hits, *misses}
-    same_rows_below = ("tp" in below) == ("fn" in below) and ("fp" in below) == ("tn" in below)
-    counted = hits and all(f"to_{cell}" in counts.totals for cell in below)
-    if wanted.average or not (counted and same_rows_below):
-        return {}
-    into = [f"to_{cell}" for cell in hits], [f"to_{cell}" for cell in misses]
-    return {
-        "up": cells(into[0]),
-        "down": cells(into[1]),
-        "moved_sq": cells(into[0] + into[1], "_sq"),
-    }

@@ -122,7 +122,7 @@ METRICS: tuple[Metric, ...] = (
         "mean recall of the classes in the labels",
         "across",
         lambda _: divide(tp, _actual).mean(),
-        evidence=evidence.MEAN_RECALL,
+        evidence=evidence.BALANCED,
         **_SINGLE_LABEL,
     ),
     Metric(
@@ -143,6 +143,7 @@ METRICS: tuple[Metric, ...] = (
         _kappa,
         range=(-1.0, 1.0),
         lacking=_ONE_CLASS,
+        evidence=evidence.CORRELATION,
         **_SINGLE_LABEL,
     ),
     Metric(

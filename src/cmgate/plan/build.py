@@ -31,7 +31,7 @@ def build_plan(
     """`models` is the candidate, and after it any paired baseline."""
     where, window = filters(gate, columns, as_of)
     label = tags_of(columns.get(str(gate.columns.label)), gate.separator)
-    outcomes = {"actual": Key(str(gate.columns.label), label.expr, label.dtype)}
+    outcomes = {"actual": Key.of(str(gate.columns.label), label)}
     outcomes |= {side: m.predicted for side, m in zip(SIDES, models, strict=False) if m.predicted}
     if gate.label_table and gate.label_table.fill_missing is not None:
         outcomes["listed"] = Key(LISTED, pl.col(LISTED).is_not_null(), pl.Boolean())
@@ -98,7 +98,7 @@ def segment_key(gate: Gate, columns: Columns, name: str) -> tuple[Key, tuple[Rul
     cut = find_column(name, gate.bins)
     bins = binned(columns, name, gate.bins[cut]) if cut else None
     value = bins.key if bins else columns.get(name)
-    return Key(name, value.expr, value.dtype, bins), value.rules
+    return Key.of(name, value, bins), value.rules
 
 
 def _keys(gate: Gate, columns: Columns) -> tuple[dict[str, Key], list[Rule]]:
@@ -109,8 +109,7 @@ def _keys(gate: Gate, columns: Columns) -> tuple[dict[str, Key], list[Rule]]:
         rules += own
     for name, expect in gate.expect.items():
         if expect.values or expect.present:
-            value = columns.get(name)
-            keys[expected_key(gate, name)] = Key(name, value.expr, value.dtype)
+            keys[expected_key(gate, name)] = Key.of(name, columns.get(name))
     return keys, rules
 
 

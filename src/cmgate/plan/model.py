@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from cmgate.data.bins import Binned
-from cmgate.data.rules import Rule
+from cmgate.data.rules import Rule, Value
 from cmgate.tally import Slicing
 
 ROWS = "rows"  # the tally in which each row of the table counts once
@@ -22,6 +22,12 @@ class Key:
     expr: pl.Expr
     dtype: pl.DataType
     bins: Binned | None = None
+
+    @classmethod
+    def of(cls, column: str, value: Value, bins: Binned | None = None) -> "Key":
+        if value.dtype == pl.Binary:  # some writers do not mark their text as text
+            return cls(column, value.expr.cast(pl.String), pl.String())
+        return cls(column, value.expr, value.dtype, bins)
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,7 +63,7 @@ def model_of(gate: Gate, columns: Columns) -> Model:
     says: Literal["class", "cutoff", "highest"] = "class"
     if roles.prediction:
         value = tags_of(columns.get(roles.prediction), gate.separator)
-        predicted = Key(roles.prediction, value.expr, value.dtype)
+        predicted = Key.of(roles.prediction, value)
         rules.extend(value.rules)
     elif by_class:
         predicted, says = Key(", ".join(names), _highest(scores), pl.UInt16()), "highest"
