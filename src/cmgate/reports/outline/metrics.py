@@ -103,7 +103,7 @@ def overall(result: Result, with_rest: bool) -> Section | None:
 
 def against_baseline(result: Result) -> Section | None:
     values, before = row(result.metrics, 0), row(result.baseline, 0)
-    if not before:
+    if not before.keys() & set(_headline(result)):
         return None
     rows: list[list[Cell]] = [
         [
