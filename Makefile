@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint format constraints clean
+.PHONY: demo test lint format docs constraints clean
 
 demo: $(VENV)/.installed
 	$(BIN)/cmgate check configs/gate.yaml
@@ -23,6 +23,9 @@ lint: $(VENV)/.installed-dev
 format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+docs: $(VENV)/.installed
+	$(BIN)/python docs/generate.py
 
 # Needs uv. It keeps the pins that still fit; add UV_ARGS=--upgrade to move them all.
 constraints:
