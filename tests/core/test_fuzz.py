@@ -79,7 +79,7 @@ def random_gate(rng):
         return rng.choice(list(POOLS))
 
     def check():
-        by = rng.sample(list(POOLS)[:10] + [column()], rng.choice([1, 1, 2]))
+        by = rng.sample([*list(POOLS)[:10], column()], rng.choice([1, 1, 2]))
         limit = rng.choice(
             [
                 "min",

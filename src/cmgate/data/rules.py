@@ -1,5 +1,6 @@
 """Row expressions that carry the conditions under which they can be trusted."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import polars as pl
@@ -26,3 +27,8 @@ class Value:
     expr: pl.Expr
     dtype: pl.DataType
     rules: tuple[Rule, ...] = ()
+
+
+def unless(broken: pl.Expr, earlier: Iterable[Rule]) -> pl.Expr:
+    """Leave out the rows that earlier rules report, so that one fault gives one message."""
+    return pl.all_horizontal(broken, *(~rule.broken.fill_null(False) for rule in earlier))

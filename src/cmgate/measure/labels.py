@@ -17,7 +17,7 @@ def label_problems(gate: Gate, labels: pl.DataFrame) -> Iterator[str]:
     if not labels.height:
         filters = [name for name in ("where", "window") if getattr(gate, name)]
         cause = (
-            f"Check `{'` and `'.join(filters)}`, which kept none." if filters else "It is empty."
+            f"It is empty, or `{'` and `'.join(filters)}` kept none." if filters else "It is empty."
         )
         yield f"there are no rows to evaluate. {cause}"
     elif missing == rows:

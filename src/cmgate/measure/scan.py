@@ -7,7 +7,7 @@ import polars as pl
 
 from cmgate.config.coherence import available
 from cmgate.config.model import Gate
-from cmgate.data.rules import Rule
+from cmgate.data.rules import Rule, unless
 from cmgate.engines.count import WHOLE, count, tally_of
 from cmgate.errors import ConfigError, DataError, listing, quoted
 from cmgate.measure.confusion import Confusion, Counted
@@ -164,7 +164,8 @@ def _score_rules(model: Model, demand: Demand, gate: Gate, source: Source) -> It
     if needy := [w.name for w in demand.required if "score" in w.metric.needs]:
         has_label = source.columns.get(str(gate.columns.label)).expr.is_not_null()
         fix = f"{needy[0]} needs a score on every row. Score them, or leave them out with `where`."
-        yield Rule(column, model.unscored & has_label, example, "whose score is missing", fix)
+        unscored = unless(model.unscored & has_label, model.rules)
+        yield Rule(column, unscored, example, "whose score is missing", fix)
     if needy := [w.name for w in demand.required if "probabilities" in w.metric.needs]:
         fix = f"{needy[0]} needs probabilities, from 0 to 1. Convert the scores, or use roc_auc."
         problem = "whose scores are not probabilities" + " that sum to 1" * bool(

@@ -203,7 +203,7 @@ class Validation:
 
 
 def _sentence(column: str, rows: int, problem: str, shown: str, fix: str) -> str:
-    example = "" if shown == "null" and "missing" not in problem else f", such as {shown}"
+    example = "" if shown == "null" else f", such as {shown}"
     return f"column {quoted(column)} has {counted(rows, 'row')} {problem}{example}. {fix}"
 
 

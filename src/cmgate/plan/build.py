@@ -9,7 +9,7 @@ import polars as pl
 from cmgate.config.model import Gate
 from cmgate.data.bins import binned
 from cmgate.data.columns import Columns, find_column
-from cmgate.data.rules import Rule, Value
+from cmgate.data.rules import Rule, Value, unless
 from cmgate.data.times import parse_duration
 from cmgate.errors import ConfigError
 from cmgate.plan.expect import expected_rules
@@ -128,12 +128,8 @@ def _measures(gate: Gate, columns: Columns) -> tuple[dict[str, pl.Expr], list[Ru
             valid &= value == value.floor()
             problem = "whose count is missing, negative, infinite or not whole"
         fix = f"Give every row a {role} of 0 or more, or leave such rows out with `where`."
-        broken = ~valid.fill_null(False)
-        unread = [~rule.broken.fill_null(False) for rule in number.rules]
-        rules += [
-            *number.rules,
-            Rule(name, pl.all_horizontal(broken, *unread), number.expr, problem, fix),
-        ]
+        broken = unless(~valid.fill_null(False), number.rules)
+        rules += [*number.rules, Rule(name, broken, number.expr, problem, fix)]
         if role == "count":
             measures["count"] = number.expr.cast(pl.Int64, strict=False)
         else:
