@@ -13,7 +13,7 @@ from cmgate.discovery.columns import Choice, Column, nothing_to_search
 from cmgate.discovery.statistics import STATES
 from cmgate.discovery.target import STATE, Side
 from cmgate.engines.count import WHOLE, count
-from cmgate.intervals import Floats
+from cmgate.intervals import Floats, floats
 from cmgate.measure.segments import Coding
 from cmgate.plan.model import ROWS
 from cmgate.tally import Slicing, Tallies
@@ -25,38 +25,31 @@ Integers = NDArray[np.int64]
 class Weights:
     """The state and the measures of each row of a tally."""
 
-    state: Integers
-    weight: Floats
-    square: Floats | None  # None without weights, where it equals `weight`
-    rows: Floats | None  # of the candidate; None where it equals `weight`
+    state: NDArray[np.uint8]
+    rows: Floats
+    weight: Floats  # the very array `rows` if there are no weights
+    square: Floats
 
     @classmethod
-    def of(cls, tally: pl.DataFrame, side: Side) -> "Weights":
-        def floats(name: str) -> Floats:
-            return tally[name].cast(pl.Float64).to_numpy()
-
-        state = tally[STATE].cast(pl.Int64).to_numpy()
-        if "weight" in tally:
-            rows = floats("count") * (not side.is_baseline)
-            return cls(state, floats("weight"), floats("weight_sq"), rows)
-        return cls(state, floats("count"), None, np.zeros(len(state)) if side.is_baseline else None)
+    def of(cls, tally: pl.DataFrame) -> "Weights":
+        [rows] = floats(tally, "count")
+        weight, square = floats(tally, "weight", "weight_sq") if "weight" in tally else (rows, rows)
+        return cls(tally[STATE].to_numpy(), rows, weight, square)
 
     def take(self, at: Integers) -> "Weights":
-        square, rows = (None if m is None else m[at] for m in (self.square, self.rows))
-        return Weights(self.state[at], self.weight[at], square, rows)
+        rows = self.rows[at]
+        if self.weight is self.rows:
+            return Weights(self.state[at], rows, rows, rows)
+        return Weights(self.state[at], rows, self.weight[at], self.square[at])
 
     def sums(self, group: Integers, groups: int) -> Floats:
         """In the shape that `statistics` takes, for each group."""
         cell = group * STATES + self.state
         weight = np.bincount(cell, self.weight, groups * STATES)
-        square = weight if self.square is None else np.bincount(cell, self.square, len(weight))
+        square = weight if self.weight is self.rows else np.bincount(cell, self.square, len(weight))
         return np.stack(
             [weight.reshape(-1, STATES), square.reshape(-1, STATES)], axis=1, dtype=float
         )
-
-    def count(self, group: Integers, groups: int) -> Floats:
-        measure = self.weight if self.rows is None else self.rows
-        return np.asarray(np.bincount(group, measure, groups), dtype=float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +139,7 @@ def count_cells(sides: Sequence[Side], choice: Choice, depth: int) -> Cells:
             axes[key] = axis
     if not axes:
         raise nothing_to_search(sides[0].source.rows.name, skipped)
-    homes = [_coded(counted[i], axes, side, i) for i, side in enumerate(sides)]
+    homes = [_coded(tallies, axes, i) for i, tallies in enumerate(counted)]
     return Cells(axes, [by for by in slicings if by and axes.keys() >= set(by)], skipped, homes)
 
 
@@ -155,10 +148,8 @@ def _values(tallies: Tallies, key: str) -> pl.Series:
     return min(having, key=len)
 
 
-def _coded(
-    tallies: Tallies, axes: Mapping[str, Axis], side: Side, position: int
-) -> dict[Slicing, _Coded]:
-    homes = {}
+def _coded(tallies: Tallies, axes: Mapping[str, Axis], position: int) -> dict[Slicing, _Coded]:
+    homes: dict[Slicing, _Coded] = {}
     for name in [name for name in tallies if name[0] == ROWS]:
         frame = tallies.pop(name).frame.drop_nulls(STATE)
         stored = {key: axes[key].stored[position] for key in axes if key in frame}
@@ -166,6 +157,6 @@ def _coded(
             pl.col(key).replace_strict(table["stored"], table["code"])
             for key, table in stored.items()
         )
-        coded = _Coded({key: codes[key].to_numpy() for key in stored}, Weights.of(frame, side))
+        coded = _Coded({key: codes[key].to_numpy() for key in stored}, Weights.of(frame))
         homes |= dict.fromkeys(name[1], coded)
     return homes

@@ -106,7 +106,7 @@ def _unfit(name: str, sides: Sequence[Side], named: bool) -> str | None:
         if not columns.has(name):
             return "the baseline lacks it"
         dtype = columns.get(name).dtype
-        if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        if dtype.is_nested() or dtype == pl.Object:
             return "holds lists or objects"
     return None if named else leaks.by_name(name)
 
@@ -117,14 +117,14 @@ def _column(name: str, sides: Sequence[Side], surveys: Sequence[Survey], named: 
     if seen.distinct[name] < 2:
         raise _Skip("has one value")
     given = find_column(name, source.gate.bins)
-    cut = source.gate.bins[given] if given else None
+    cut: Cut = source.gate.bins[given] if given else None
     ordered = None if given else _ordered(name, values, sides[0])
     if ordered is not None:
         cut = _cut(name, ordered, distinct, seen, named)
     if cut is None and not given:
         most = MOST_VALUES_IF_NAMED if named else MOST_VALUES
         if distinct > most * 1.05:  # the count is an estimate
-            raise _Skip(f"over {most:,} values: {_ID}")
+            raise _Skip(f"{_ID} (over {most:,} values)")
         if not named:
             if distinct > max(_FEW_CODES, seen.stored / 2) or distinct >= max(len(values), 20):
                 raise _Skip(_ID)
@@ -220,5 +220,6 @@ def _refuse_large(columns: Sequence[Column], depth: int, stored: int) -> None:
         largest = sorted(columns, key=lambda column: -column.values)[:3]
         raise ConfigError(
             f"At depth {depth} there may be {number:,} segments to search, and the limit is"
-            f" {MOST_CANDIDATES:,}. {listing(c.name for c in largest)} have the most values. {_NARROW}"
+            f" {MOST_CANDIDATES:,}. {listing(c.name for c in largest)} have the most values."
+            f" {_NARROW}"
         )

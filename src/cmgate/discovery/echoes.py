@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from cmgate.discovery.cells import Cells, Integers, Weights
-from cmgate.discovery.statistics import STATES, Design, level, remainder, worse_within
+from cmgate.discovery.statistics import Design, level, remainder, worse_within
 from cmgate.discovery.suspects import ANY, Suspects
 from cmgate.discovery.target import STATE, Side
 from cmgate.engines.count import count, tally_of
@@ -29,18 +29,16 @@ _MOST_BITS, _SMALL_TABLE = 20, 500_000
 @dataclass(frozen=True, eq=False)
 class Distinct:
     suspects: Integers  # their positions
-    rows: Floats
+    rows: list[int]
     complete: bool  # whether every suspect was listed or explained
 
 
 @dataclass(frozen=True, eq=False)
 class _Overlaps:
-    """The kinds of rows of one side, and each pair of a kind and a suspect that holds it."""
+    """The kinds of rows of one side: those that are in the same suspects and the same state."""
 
     weights: Weights
-    kind: Integers
-    suspect: Integers
-    paired: Weights  # of the kind in each pair
+    members: list[tuple[Integers, Weights]]  # the kinds in each suspect
 
 
 def without_echoes(
@@ -49,7 +47,8 @@ def without_echoes(
     total = len(suspects.z)
     share = (suspects.sums[:, 0].sum(axis=-1) / suspects.whole[0].sum()).clip(1e-12, 1 - 1e-12)
     bits = -(share * np.log2(share) + (1 - share) * np.log2(1 - share)) * (stored > _SMALL_TABLE)
-    found, rows, seen = np.zeros(0, np.int64), np.zeros(0), 0
+    found, seen = np.zeros(0, np.int64), 0
+    rows: list[int] = []
     for _ in range(_MOST_SCANS):
         waiting = np.concatenate([found, np.arange(seen, total)])[:_AT_ONCE]
         batch = waiting[np.cumsum(bits[waiting]) <= _MOST_BITS]
@@ -59,9 +58,11 @@ def without_echoes(
         overlaps = [
             _overlaps(side, i, cells, suspects.codes[batch]) for i, side in enumerate(sides)
         ]
-        kept = _select(overlaps, level(design, suspects.sums[batch]), design, suspects.threshold)
+        slicing = np.unique(suspects.codes[batch] == ANY, axis=0, return_inverse=True)[1].ravel()
+        levels = level(design, suspects.sums[batch])
+        kept = _select(overlaps, levels, slicing, design, suspects.threshold)
         found = batch[kept]
-        rows = overlaps[0].paired.count(overlaps[0].suspect, len(batch))[kept]
+        rows = [int(overlaps[0].members[i][1].rows.sum()) for i in kept]
     return Distinct(found, rows, seen == total and len(found) < MOST_FINDINGS)
 
 
@@ -74,10 +75,12 @@ def _overlaps(side: Side, position: int, cells: Cells, codes: Integers) -> _Over
     }
     tallies = count(side.source.rows, side.keyed(keys, [tuple(keys)]))
     tally = tally_of(tallies, tuple(keys)).frame.drop_nulls(STATE)
-    words = np.ascontiguousarray(tally.select(*keys).to_numpy(), dtype="<u8")
-    kind, suspect = np.nonzero(np.unpackbits(words.view(np.uint8), axis=1, bitorder="little"))
-    weights = Weights.of(tally, side)
-    return _Overlaps(weights, kind, suspect, weights.take(kind))
+    words = [tally[key].to_numpy() for key in keys]
+    weights = Weights.of(tally)
+    kinds = [
+        np.flatnonzero(words[i // _WORD] & np.uint64(1 << i % _WORD)) for i in range(len(codes))
+    ]
+    return _Overlaps(weights, [(at, weights.take(at)) for at in kinds])
 
 
 def _members(cells: Cells, position: int, codes: Integers) -> pl.Expr:
@@ -100,39 +103,45 @@ def _members(cells: Cells, position: int, codes: Integers) -> pl.Expr:
 
 
 def _select(
-    overlaps: Sequence[_Overlaps], levels: Floats, design: Design, threshold: float
+    overlaps: Sequence[_Overlaps],
+    levels: Floats,
+    slicing: Integers,
+    design: Design,
+    threshold: float,
 ) -> list[int]:
     """Add the strongest suspect that the findings do not explain, and drop any that it explains."""
     kept: list[int] = []
     untried = np.ones(len(levels), bool)
     while True:
         kept.sort(key=lambda i: -levels[i])
-        inside, outside = np.sum([_strata(o, kept, len(levels)) for o in overlaps], axis=0)
+        inside, outside = np.sum([_strata(side, kept) for side in overlaps], axis=0)
         z = worse_within(design, inside, outside).round(6)
         if kept and z[kept].min() < threshold:
             kept.pop(int(z[kept].argmin()))
             continue
-        best = int((z * untried).argmax())
-        if not untried[best] or z[best] < threshold or len(kept) == MOST_FINDINGS:
+        z[~untried] = 0
+        best = int(z.argmax())
+        if z[best] < threshold or len(kept) == MOST_FINDINGS:
             return kept
-        untried[best] = False
-        kept.append(best)
+        # Segments of one slicing share no row, so none explains another, and they go in together.
+        alike = np.flatnonzero((slicing == slicing[best]) & (z >= max(threshold, z[best] / 2)))
+        added = alike[np.argsort(-z[alike], kind="stable")][: MOST_FINDINGS - len(kept)]
+        untried[added] = False
+        kept += added.tolist()
 
 
-def _strata(overlaps: _Overlaps, kept: Sequence[int], suspects: int) -> tuple[Floats, Floats]:
+def _strata(overlaps: _Overlaps, kept: Sequence[int]) -> tuple[Floats, Floats]:
     """The sums inside and outside each suspect, by the worst other finding that holds the rows."""
-    strata, kind = len(kept) + 1, overlaps.kind
-    ranks = np.full(suspects, len(kept))
-    ranks[list(kept)] = range(len(kept))
-    rank = ranks[overlaps.suspect]
-    worst, second = np.full((2, len(overlaps.weights.state)), len(kept))
-    np.minimum.at(worst, kind, rank)
-    own = rank == worst[kind]
-    np.minimum.at(second, kind, np.where(own, len(kept), rank))
-
-    def sums(stratum: Integers) -> Floats:
-        flat = overlaps.paired.sums(overlaps.suspect * strata + stratum, suspects * strata)
-        return flat.reshape(suspects, strata, 2, STATES)
-
-    outside = remainder(overlaps.weights.sums(worst, strata), sums(worst[kind]))
-    return sums(np.where(own, second[kind], worst[kind])), outside
+    strata = len(kept) + 1
+    worst, second = np.full((2, len(overlaps.weights.state)), len(kept), np.int16)
+    for rank in reversed(range(len(kept))):
+        kinds = overlaps.members[kept[rank]][0]
+        second[kinds], worst[kinds] = worst[kinds], rank
+    inside = np.stack([own.sums(worst[kinds], strata) for kinds, own in overlaps.members])
+    outside = remainder(overlaps.weights.sums(worst, strata), inside)
+    # The rows that are put down to a finding itself go to the next worst.
+    moved = overlaps.weights.sums(worst.astype(np.int64) * strata + second, strata**2)
+    for rank, finding in enumerate(kept):
+        inside[finding] += moved[rank * strata : (rank + 1) * strata]
+        inside[finding, rank] = 0
+    return inside, outside

@@ -1,4 +1,4 @@
-"""Columns that give away the label or the model. Errors gather in them, and that explains nothing."""
+"""Columns that give away the label or the model. Errors gather there, but explain nothing."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -39,12 +39,16 @@ def lineage(names: Iterable[str], derive: Mapping[str, str]) -> list[str]:
 def by_role(gate: Gate, names: Sequence[str]) -> dict[str, str]:
     """Why each of the gate's own columns is skipped, and each that is akin to one."""
     roles = gate.columns
-    outcomes = {
+    outcomes: dict[str, Sequence[str | None]] = {
         "the label": [roles.label],
         "the model's output": model_columns(roles),
         "the baseline's output": model_columns(gate.baseline) if gate.baseline else [],
     }
-    others = {"the weight": [roles.weight], "the count": [roles.count], "the id": roles.id or []}
+    others: dict[str, Sequence[str | None]] = {
+        "the weight": [roles.weight],
+        "the count": [roles.count],
+        "the id": roles.id or [],
+    }
     reasons: dict[str, str] = {}
     for role, given in (outcomes | others).items():
         for name in filter(None, given):

@@ -15,7 +15,7 @@ from cmgate.discovery.checks import check_for
 from cmgate.discovery.columns import choose
 from cmgate.discovery.echoes import Distinct, without_echoes
 from cmgate.discovery.leaks import lineage
-from cmgate.discovery.statistics import remainder
+from cmgate.discovery.statistics import regressed, remainder
 from cmgate.discovery.suspects import ANY, Suspects, excess, find_suspects
 from cmgate.discovery.target import Side, Target, searchable
 from cmgate.engines.rows import Progress
@@ -86,6 +86,11 @@ def discover(
     )
     findings = _findings(target, result, cells, suspects, distinct, gate, settings)
     warnings = list(result.warnings)
+    if compared and regressed(target.design, suspects.whole) >= suspects.threshold:
+        warnings.append(
+            f"Over all rows, {wanted.name} got worse by {abs(target.value(suspects.whole)):.3g}."
+            " Only segments that lost more than the rest are listed."
+        )
     if not distinct.complete:
         warnings.append(
             "More segments may be weak than are listed. To see them, leave these out with --where,"
@@ -136,7 +141,7 @@ def _findings(
         findings.append(
             Finding(
                 segment=segment,
-                rows=int(distinct.rows[i]),
+                rows=distinct.rows[i],
                 value=value,
                 rest=rest,
                 p_value=min(math.erfc(suspects.z[at] / math.sqrt(2)) / 2 * suspects.tried, 1.0),

@@ -97,7 +97,7 @@ def level(design: Design, sums: Floats) -> Floats:
 
 
 def _variance(design: Design, sums: Floats) -> Floats:
-    """Of the rise from the baseline, with a few rows added that keep it from reaching zero."""
+    """Of `level`, with a few rows added that keep it from reaching zero."""
     now = Share.of(sums)
     if design == "paired":
         moves, rise = _moves(sums), level(design, sums)
@@ -105,11 +105,24 @@ def _variance(design: Design, sums: Floats) -> Floats:
         spread = moves.bad_sq * (1 - 2 * rise) + moves.good_sq * (1 + 2 * rise) + squares * rise**2
         return (spread + 4 * (squares / now.total) ** 2) / now.total**2
     variance = np.zeros_like(now.total)
-    for share in (now, Share.of(sums, BEFORE)):
+    for share in [now] if design == "alone" else [now, Share.of(sums, BEFORE)]:
         size = share.worth
         rate = (share.rate * size + 2) / (size + 4)
         variance = variance + rate * (1 - rate) / size
     return variance
+
+
+def _safe(design: Design, z: Floats) -> Floats:
+    # However two rates depend on each other, their difference has at most twice the variance.
+    return np.nan_to_num(z / np.sqrt(2) if design == "overlapping" else z, posinf=0.0)
+
+
+def regressed(design: Design, sums: Floats) -> Floats:
+    """z for "worse than the baseline"."""
+    with np.errstate(all="ignore"):
+        if design == "paired":
+            return _safe(design, _above_half(_moves(sums)))
+        return _safe(design, _above(Share.of(sums), Share.of(sums, BEFORE)))
 
 
 def worse(design: Design, inside: Floats, outside: Floats) -> Floats:
@@ -119,17 +132,25 @@ def worse(design: Design, inside: Floats, outside: Floats) -> Floats:
     """
     with np.errstate(all="ignore"):
         if design == "alone":
-            return np.nan_to_num(_above(Share.of(inside), Share.of(outside)), posinf=0.0)
-        if design == "paired":
-            regressed = _above_half(_moves(inside))
-        else:
-            regressed = _above(Share.of(inside), Share.of(inside, BEFORE))
+            return _safe(design, _above(Share.of(inside), Share.of(outside)))
         gap = level(design, inside) - level(design, outside)
-        z = np.minimum(
-            regressed, gap / np.sqrt(_variance(design, inside) + _variance(design, outside))
-        )
-        # However two rates depend on each other, their difference has at most twice the variance.
-        return np.nan_to_num(z / np.sqrt(2) if design == "overlapping" else z, posinf=0.0)
+        z = gap / np.sqrt(_variance(design, inside) + _variance(design, outside))
+        return np.minimum(regressed(design, inside), _safe(design, z))
+
+
+def worse_than_both(design: Design, both: Floats, *others: Floats) -> Floats:
+    """z for "worse where two weaknesses meet than they add up to", in rates and in odds.
+
+    `others` are the rows with only the first, with only the second, and with neither.
+    """
+    with np.errstate(all="ignore"):
+        first, second, neither = (level(design, sums) for sums in others)
+        expected = first + second - neither
+        if design == "alone":
+            odds = first / (1 - first) * second / (1 - second) * (1 - neither) / neither
+            expected = np.fmax(expected, odds / (1 + odds))
+        variance = sum(_variance(design, sums) for sums in (both, *others))
+        return np.nan_to_num((level(design, both) - expected) / np.sqrt(variance))
 
 
 def worse_within(design: Design, inside: Floats, outside: Floats) -> Floats:

@@ -69,7 +69,8 @@ def _expanded(sample: pl.DataFrame) -> pl.DataFrame:
     """Rows in proportion to how many each stands for."""
     ends = np.cumsum((sample["stands for"].cast(pl.Float64) * sample["count"]).to_numpy())
     size = int(min(ends[-1], max(_SAMPLE_ROWS, sample.height)))
-    return sample[np.searchsorted(ends, (np.arange(size) + 0.5) * ends[-1] / max(size, 1))]
+    at = np.searchsorted(ends, (np.arange(size) + 0.5) * ends[-1] / max(size, 1))
+    return sample[pl.Series(at)]
 
 
 @dataclass(frozen=True)
@@ -80,16 +81,13 @@ class _Look:
     stride: int
 
     def __call__(self, frame: pl.LazyFrame) -> Tallies:
-        kept = replace(self.plan, derived={}).kept(frame).cache()
+        kept = replace(self.plan, derived={}).kept(frame)
         thinned = kept.gather_every(self.stride).with_columns(**self.plan.derived)
         counting = {MAX + key: e.hash().approx_n_unique() for key, e in self.values.items()}
-        sample, distinct = pl.collect_all(
-            [
-                thinned.with_columns(**self.values, **self.more).select(*self.values, *self.more),
-                kept.select(**counting),
-            ],
-            engine="streaming",
-        )
+        # Two scans: in a shared one, rows pile up in memory for the slower branch.
+        distinct = kept.select(**counting).collect(engine="streaming")
+        chosen = thinned.with_columns(**self.values, **self.more).select(*self.values, *self.more)
+        sample = chosen.collect(engine="streaming")
         sample = sample.with_row_index("row")
         return {
             _SAMPLE: Tally(tuple(sample.columns), sample.with_columns(count=pl.lit(1, pl.Int64))),

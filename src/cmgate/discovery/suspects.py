@@ -1,4 +1,4 @@
-"""The segments that are worse than the rest beyond noise, after correcting for all that were tried."""
+"""The segments that are worse than the rest beyond noise, allowing for all that were tried."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from cmgate.discovery.cells import Cells, Integers
-from cmgate.discovery.statistics import Design, Share, level, remainder, worse
+from cmgate.discovery.statistics import Design, Share, level, remainder, worse, worse_than_both
 from cmgate.intervals import Floats
 from cmgate.tally import Slicing
 
@@ -55,7 +55,7 @@ def find_suspects(cells: Cells, design: Design, confidence: float) -> Suspects:
 
     keys, kept, codes = list(cells.axes), [], []
     for slicing, batch in batches.items():
-        batch = batch.where(_beyond_parents(cells, batches, slicing, design, least))
+        batch = batch.where(_beyond_parents(cells, batches, slicing, design, least, whole))
         own = np.full((len(batch.z), len(keys)), ANY)
         own[:, [keys.index(key) for key in slicing]] = np.transpose(
             np.unravel_index(batch.packed, cells.shape(slicing))
@@ -69,19 +69,33 @@ def find_suspects(cells: Cells, design: Design, confidence: float) -> Suspects:
 
 
 def _beyond_parents(
-    cells: Cells, batches: dict[Slicing, _Batch], slicing: Slicing, design: Design, least: float
+    cells: Cells,
+    batches: dict[Slicing, _Batch],
+    slicing: Slicing,
+    design: Design,
+    least: float,
+    whole: Floats,
 ) -> np.ndarray:
-    """Which segments are also worse than the remainder of each weak segment that contains them."""
+    """Which segments are explained by no weak segment that contains them, nor by two that cross."""
     batch = batches[slicing]
     keep = np.ones(len(batch.z), bool)
     codes = dict(zip(slicing, np.unravel_index(batch.packed, cells.shape(slicing)), strict=True))
+    siblings = {}  # the remainder of a weak parent; nothing where it is not weak
     for wider in (by for size in range(1, len(slicing)) for by in combinations(slicing, size)):
         parents = batches[wider]
         if len(parents.z) and len(batch.z):
             packed = np.ravel_multi_index([codes[key] for key in wider], cells.shape(wider))
             at = np.searchsorted(parents.packed, packed).clip(max=len(parents.z) - 1)
-            siblings = remainder(parents.sums[at], batch.sums)
-            keep &= (parents.packed[at] != packed) | (worse(design, batch.sums, siblings) >= least)
+            weak = parents.packed[at] == packed
+            siblings[wider] = remainder(parents.sums[at], batch.sums) * weak[:, None, None]
+            keep &= ~weak | (worse(design, batch.sums, siblings[wider]) >= least)
+    for one, other in combinations(siblings, 2):
+        if sorted(one + other) == sorted(slicing):
+            first, second = siblings[one], siblings[other]
+            neither = remainder(whole, batch.sums + first + second)
+            apart = np.minimum(worse(design, first, neither), worse(design, second, neither))
+            together = worse_than_both(design, batch.sums, first, second, neither)
+            keep &= (apart < least) | (together >= least)
     return keep
 
 

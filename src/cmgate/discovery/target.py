@@ -7,6 +7,7 @@ import polars as pl
 
 from cmgate.config.model import Gate
 from cmgate.discovery.statistics import APART, BAD, BEFORE, GOOD, NOW, Design, Share
+from cmgate.engines.count import count
 from cmgate.errors import ConfigError, listing, quoted
 from cmgate.intervals import Floats
 from cmgate.measure.classes import Classes
@@ -14,6 +15,8 @@ from cmgate.measure.confusion import Confusion
 from cmgate.measure.model import Measured
 from cmgate.measure.scan import Scan
 from cmgate.measure.tables import Source
+from cmgate.measure.tags import Tags
+from cmgate.measure.validate import Validation
 from cmgate.metrics.model import Metric, Wanted
 from cmgate.metrics.registry import METRICS, find
 from cmgate.plan.build import SIDES
@@ -103,7 +106,6 @@ class Side:
 
     scan: Scan
     plan: Plan  # with no segment keys yet; its one outcome is STATE, null without a label
-    is_baseline: bool
 
     @classmethod
     def of(cls, scan: Scan, target: Target, is_baseline: bool = False) -> "Side":
@@ -122,7 +124,7 @@ class Side:
             measures={name: e for name, e in scan.plan.measures.items() if name != STEP},
             derived=derived,
         )
-        return cls(scan, plan, is_baseline)
+        return cls(scan, plan)
 
     @property
     def source(self) -> Source:
@@ -164,9 +166,11 @@ def _of_classes(scan: Scan, of: str | None) -> _Read:
 
 
 def _of_tags(scan: Scan, of: str | None) -> _Read:
-    outcomes = scan.outcomes
-    assert not isinstance(outcomes, Confusion)
-    plan = outcomes._plan_again() or tag_plan(scan.plan)
+    # Tags are counted as stored once more, to learn how they are spelt.
+    rows, overall = scan.source.rows, replace(scan.plan, keys={}, slicings=((),))
+    as_stored = tag_plan(overall)
+    outcomes = Tags(scan.source.gate, overall, Validation(rows, as_stored, count(rows, as_stored)))
+    plan = outcomes._plan_again() or as_stored
     named = {name: key.expr for name, key in plan.outcomes.items()}
     stored, names = outcomes._named("actual")
     classes = outcomes.classes
