@@ -12,6 +12,8 @@ from cmgate.data.sources import redact
 from cmgate.data.times import parse_as_of
 from cmgate.engines.local import open_local
 from cmgate.engines.rows import Opener, Progress
+from cmgate.engines.spark import is_spark_frame, spark_opener
+from cmgate.errors import ConfigError, quoted
 from cmgate.measure.tables import Source, open_source
 
 
@@ -39,8 +41,26 @@ def open_run(
         gate = gate.model_copy(update={"segments": [*gate.segments, *([name] for name in also_by)]})
     if data is None or (isinstance(data, list | tuple) and not data):
         data = gate.data
+    elif table is not None:
+        raise ConfigError("Give either the data or --table, not both.")
     opener: Opener = partial(open_local, progress=progress)
+    if _on_spark(engine, master, table, data):
+        data, opener = spark_opener(data, master, table)
     source = open_source(gate, data, parse_as_of(as_of), opener)
     paths = data if isinstance(data, list | tuple) else [data]
     inputs = [redact(os.fspath(path)) for path in paths if isinstance(path, str | os.PathLike)]
     return Opened(source, opener, inputs or [source.rows.name])
+
+
+def _on_spark(engine: str | None, master: str | None, table: str | None, data: object) -> bool:
+    given = {
+        "--master": master is not None,
+        "--table": table is not None,
+        "A Spark frame": is_spark_frame(data),
+    }
+    needs_spark = [name for name, is_given in given.items() if is_given]
+    if engine not in (None, "local", "spark"):
+        raise ConfigError(f"There is no engine {quoted(engine)}. Choose local or spark.")
+    if engine == "local" and needs_spark:
+        raise ConfigError(f"{needs_spark[0]} needs the Spark engine. Leave out --engine local.")
+    return engine == "spark" or bool(needs_spark)

@@ -1,0 +1,115 @@
+"""`Rows` on Spark. Each share of them is counted by the local engine, on an executor."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import polars as pl
+
+from cmgate.data.sources import open_table, redact
+from cmgate.data.sources.frames import FRAME
+from cmgate.data.table import Part
+from cmgate.engines.local import LocalRows
+from cmgate.engines.rows import Job, Join
+from cmgate.engines.spark import is_spark_frame, ranges
+from cmgate.engines.spark.failures import ScanError, explaining
+from cmgate.engines.spark.inputs import CatalogueTable, Frame, Scans
+from cmgate.engines.spark.join import Joined
+from cmgate.engines.spark.session import Session
+from cmgate.engines.spark.stream import Filtered, Input, Read, Stream
+from cmgate.engines.spark.tasks import Batches, tallied
+from cmgate.plan.scores import Ranking
+from cmgate.tally import Tallies
+
+
+@dataclass(frozen=True, eq=False)
+class SparkRows:
+    input: Input
+
+    @property
+    def name(self) -> str:
+        return self.input.name
+
+    @property
+    def files(self) -> Sequence[str]:
+        return self.input.files
+
+    @property
+    def schema(self) -> pl.Schema:
+        return self.input.schema
+
+    def size(self, columns: Sequence[str]) -> int | None:
+        return self.input.size(self._some(columns))
+
+    def peek(self, columns: Sequence[str], rows: int) -> pl.DataFrame:
+        return self.input.peek(self._some(columns), rows)
+
+    def glimpses(self, columns: Sequence[str]) -> list[pl.DataFrame]:
+        return self.input.glimpses(self._some(columns))
+
+    def where(self, condition: pl.Expr) -> Self:
+        return replace(self, input=Filtered(self.input, condition))
+
+    def join(self, other: Self, join: Join) -> Self:
+        return replace(self, input=Joined(self.input, other.input, join))
+
+    def fold(self, columns: Sequence[str], job: Job) -> Tallies:
+        return self._fold(self.input.stream(self._some(columns)), job)
+
+    def rank(self, ranking: Ranking) -> Tallies:
+        stream = self.input.stream(ranking.reads)
+        with explaining(self.name, stream.blame):
+            return ranges.rank(stream, self.size(ranking.reads), ranking, self._fold)
+
+    def _fold(self, stream: Stream, job: Job) -> Tallies:
+        with explaining(self.name, stream.blame):
+            work = partial(_counted, self.name, stream.read, job)
+            found = tallied(stream.frame, work, stream.tasks)
+        # Spark runs no task on a table without rows.
+        return found or job(pl.LazyFrame(schema=stream.schema))
+
+    def _some(self, columns: Sequence[str]) -> list[str]:
+        """Rows without any column could not be counted."""
+        return list(dict.fromkeys(columns)) or self.schema.names()[:1]
+
+
+def open_spark(
+    session: Session, data: Any, wanted: Collection[str], encoding: str | None
+) -> SparkRows:
+    if isinstance(data, CatalogueTable):
+        name = redact(data.name)
+        with explaining(name):
+            return SparkRows(Frame(session().table(data.name), name))
+    if is_spark_frame(data):
+        with explaining(FRAME.name):
+            return SparkRows(Frame(data, FRAME.name))
+    return SparkRows(Scans(session, open_table(data, wanted, encoding)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Share:
+    """One part as a whole `Table`. The driver has verified its files, and knows their names."""
+
+    name: str
+    part: Part
+    files: Sequence[str] = ()
+
+    @property
+    def schema(self) -> pl.Schema:
+        return self.part.frame.collect_schema()
+
+    def parts(self, columns: Sequence[str]) -> list[Part]:
+        return [self.part]
+
+    def verify(self, columns: Sequence[str], filters: Sequence[pl.Expr] = ()) -> None:
+        pass
+
+    def blame(self, columns: Sequence[str], error: BaseException) -> ScanError:
+        return ScanError(redact(str(error)))
+
+
+def _counted(name: str, read: Read, job: Job, batches: Batches) -> Iterator[Tallies]:
+    for part in read(batches):
+        share = _Share(name, part)
+        yield LocalRows(share).fold(share.schema.names(), job)

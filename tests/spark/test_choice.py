@@ -1,0 +1,49 @@
+"""Choosing the engine, and what is said when Spark cannot start. None of these starts it."""
+
+import subprocess
+import sys
+
+import pytest
+
+import cmgate
+from tests.spark.compare import gate, predictions, saved
+
+
+@pytest.fixture
+def path(tmp_path):
+    return saved(predictions(), tmp_path / "predictions.parquet")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"engine": "dask"}, "no engine 'dask'"),
+        ({"engine": "local", "master": "local"}, "--master needs the Spark engine"),
+        ({"table": "scored"}, "either the data or --table"),
+    ],
+)
+def test_settings_that_cannot_hold(settings, message, path):
+    with pytest.raises(cmgate.ConfigError, match=message):
+        cmgate.check(gate(), path, **settings)
+
+
+def test_missing_extra(path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyspark", None)
+    with pytest.raises(cmgate.ConfigError, match=r"needs pyspark\..*pip install 'cmgate\[spark\]'"):
+        cmgate.check(gate(), path, engine="spark")
+
+
+def test_missing_java(path, tmp_path, cli):
+    done = cli("audit", path, "--master", "local", env={"JAVA_HOME": "", "PATH": str(tmp_path)})
+    assert done.returncode == 2
+    assert "Install Java 17 or 21" in done.stderr
+
+
+def test_a_local_run_does_not_import_pyspark(path):
+    script = (
+        "import runpy, sys, atexit;"
+        "atexit.register(lambda: print('pyspark' in sys.modules, file=sys.stderr));"
+        "runpy.run_module('cmgate', run_name='__main__')"
+    )
+    done = subprocess.run([sys.executable, "-c", script, "audit", path], capture_output=True)
+    assert (done.returncode, done.stderr.strip()) == (0, b"False")
