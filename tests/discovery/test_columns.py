@@ -35,7 +35,7 @@ def test_skipped_columns_each_have_a_reason():
         "serial": "an id or free text",
         "user": "an id or free text (over 1,000 values)",
         "one": "has one value",
-        "tags": "holds lists or objects",
+        "tags": "holds lists or bytes",
         "outcome": "gives away the label",
         "risk": "looks like a model's score",
         "is_correct": "named like a label or a model's output",

@@ -177,6 +177,11 @@ def test_wrong_usage(settings, message):
         )
 
 
+def test_a_metric_that_is_undefined_is_no_clean_bill():
+    with pytest.raises(DataError, match="recall is undefined"):
+        discover(planted().with_columns(label=0), metric="recall")
+
+
 def test_the_command(cli, tmp_path):
     planted().write_csv(tmp_path / "t.csv")
     ran = cli("discover", "t.csv", "--columns", "country,device", "--out", "r.json")

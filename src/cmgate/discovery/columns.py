@@ -106,8 +106,8 @@ def _unfit(name: str, sides: Sequence[Side], named: bool) -> str | None:
         if not columns.has(name):
             return "the baseline lacks it"
         dtype = columns.get(name).dtype
-        if dtype.is_nested() or dtype == pl.Object:
-            return "holds lists or objects"
+        if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+            return "holds lists or bytes"
     return None if named else leaks.by_name(name)
 
 

@@ -19,7 +19,7 @@ from cmgate.discovery.statistics import regressed, remainder
 from cmgate.discovery.suspects import ANY, Suspects, excess, find_suspects
 from cmgate.discovery.target import Side, Target, searchable
 from cmgate.engines.rows import Progress
-from cmgate.errors import ConfigError, quoted
+from cmgate.errors import ConfigError, DataError, quoted
 from cmgate.measure.compare import _gate_of, _is_result, _without_absent_scores, measure
 from cmgate.measure.scan import Demand, Scan, scan
 from cmgate.measure.tables import open_source
@@ -73,6 +73,11 @@ def discover(
     choice = choose(sides, named, depth)
     cells = count_cells(sides, choice, depth)
     suspects = find_suspects(cells, target.design, gate.confidence)
+    if not suspects.tried:
+        raise DataError(
+            f"{source.rows.name}: {wanted.name} is undefined in every segment, so there is nothing"
+            " to search. Check the rows that are kept and their weights, or change --metric."
+        )
     distinct = without_echoes(sides, cells, suspects, target.design, choice.stored)
 
     result = summarise(found, measurement, Verdicts(), Request("discover", run.inputs))
