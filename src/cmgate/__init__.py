@@ -7,14 +7,27 @@ from cmgate.errors import CmgateError, ConfigError, DataError
 from cmgate.version import __version__
 
 if TYPE_CHECKING:
-    from cmgate.api import audit, check
+    from cmgate.api import audit, check, init, rows
+    from cmgate.discovery import discover
     from cmgate.result import Result
 
-__all__ = ["CmgateError", "ConfigError", "DataError", "Result", "__version__", "audit", "check"]
+__all__ = [
+    "CmgateError",
+    "ConfigError",
+    "DataError",
+    "Result",
+    "__version__",
+    "audit",
+    "check",
+    "discover",
+    "init",
+    "rows",
+]
+_HOMES = {"Result": "cmgate.result", "discover": "cmgate.discovery"}
 
 
 def __getattr__(name: str) -> object:
     """Import Polars and the rest on first use, so that `cmgate --help` stays quick."""
     if name not in __all__:
         raise AttributeError(f"module 'cmgate' has no attribute {name!r}")
-    return getattr(import_module("cmgate.result" if name == "Result" else "cmgate.api"), name)
+    return getattr(import_module(_HOMES.get(name, "cmgate.api")), name)

@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
 
 from cmgate.config.coherence import available, unmet
 from cmgate.config.load import Config
-from cmgate.config.model import CHANGE_LIMITS
+from cmgate.config.model import CHANGE_LIMITS, Gate
 from cmgate.engines.rows import Progress
 from cmgate.errors import ConfigError
 from cmgate.measure.compare import measure
@@ -17,6 +19,9 @@ from cmgate.opening import open_run
 from cmgate.result import Result
 from cmgate.summarise import Request, standard_metrics, summarise
 from cmgate.verdicts.judge import Verdicts, judge
+
+if TYPE_CHECKING:
+    from cmgate.explain.rows import Picked
 
 Time = str | datetime | date | None
 
@@ -40,12 +45,24 @@ def check(
     """
     run = open_run(config, data, as_of, progress, settings, judging=True)
     gate = run.source.gate
-    compared = [item.wanted for item in gate.checks if item.limits(*CHANGE_LIMITS)]
     extra = [w for w in standard_metrics() if curves and w.name in ("roc_auc", "average_precision")]
-    demands = Demand([item.wanted for item in gate.checks], extra, curves), Demand(compared)
+    own, compared = _demands(gate)
+    demands = replace(own, optional=extra, curves=curves), compared
     scan, measurement = measure(run.source, demands, run.opener)
     verdicts = judge(gate, measurement, run.source.as_of.date())
+    if verdicts.status != "pass":
+        from cmgate.explain.command import repeating
+        from cmgate.explain.verdicts import explained
+
+        command = repeating(run.source, data, settings, as_of is not None)
+        verdicts = explained(gate, measurement, verdicts, command)
     return summarise(scan, measurement, verdicts, Request("check", run.inputs))
+
+
+def _demands(gate: Gate) -> tuple[Demand, Demand]:
+    """What the checks need of the candidate, and of the baseline."""
+    compared = [item.wanted for item in gate.checks if item.limits(*CHANGE_LIMITS)]
+    return Demand([item.wanted for item in gate.checks]), Demand(compared)
 
 
 def audit(
@@ -77,3 +94,68 @@ def audit(
     scan, measurement = measure(run.source, demands, run.opener)
     request = Request("audit", run.inputs, chosen, min_support or 0, reference or {})
     return summarise(scan, measurement, Verdicts(), request)
+
+
+def rows(data: object = None, *, config: Config | None = None, **options: Any) -> pl.LazyFrame:
+    """The table's own rows that meet all the options, the most confident errors first.
+
+    `check` names a check of the gate, for the rows behind its breaches; `kind` picks one of its
+    limits. `segment` maps columns to a value, a list of them, or None for missing. `cell` is tp,
+    fp, fn or tn of `class_`, or "actual:predicted". `regressed` keeps the rows that a paired
+    baseline has right and the candidate wrong. `limit` keeps the first rows. The other options
+    are as for `audit`.
+
+    The table is read now. Rows that outgrow a small buffer wait in temporary files.
+    """
+    return pick_rows(data, config, **options).frame
+
+
+def pick_rows(
+    data: object,
+    config: Config | None,
+    *,
+    check: str | None = None,
+    kind: str | None = None,
+    segment: Mapping[str, object] | None = None,
+    class_: object = None,
+    cell: str | None = None,
+    regressed: bool = False,
+    limit: int | None = None,
+    as_of: Time = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> "Picked":
+    """As `rows`, with their number and what else the command line tells of them."""
+    from cmgate.explain.query import Query, narrowed
+    from cmgate.explain.rows import need_local, pick
+
+    if limit is not None and limit < 0:
+        raise ConfigError(f"`limit` is {limit}, but should be 0 or more.")
+    if settings.get("engine") == "spark" or settings.get("table"):
+        need_local(None)
+    values: dict[str, list[Any]] = {
+        column: list(typed) if isinstance(typed, list | tuple) else [typed]
+        for column, typed in (segment or {}).items()
+    }
+    query = Query(check, kind, values, class_, cell, regressed, limit)
+    run = open_run(config, data, as_of, progress, settings, also_by=list(values))
+    need_local(run.source.rows)
+    source = narrowed(run.source, query)
+    return pick(*measure(source, _demands(source.gate), run.opener), query)
+
+
+def init(
+    data: object = None,
+    *,
+    config: Config | None = None,
+    as_of: Time = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> str:
+    """Propose a gate, as YAML, from a good run. `settings` are as for `audit`, and go into it.
+
+    A run that no gate should accept, such as one of a constant model, is a DataError.
+    """
+    from cmgate.propose.gate import propose
+
+    return propose(open_run(config, data, as_of, progress, settings), data_given=data is not None)

@@ -1,0 +1,1 @@
+"""Why a check failed, and the rows behind it."""

@@ -1,0 +1,120 @@
+"""The `cmgate rows` command that repeats a run of `check`, and picks one entry of it."""
+
+import csv
+import io
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import polars as pl
+
+from cmgate.config.load import SETTINGS
+from cmgate.config.model import Gate
+from cmgate.data.sources import redact
+from cmgate.explain.words import shell_word, spelt, spelt_segment
+from cmgate.measure.tables import Source
+from cmgate.verdicts.limits import Limit
+
+_CHANGE_NO_ROW = ("by", "engine", "master")
+_WITHOUT_FLAG = ("costs", "confidence", "window", "expect", "table")
+_CLOCK = re.compile(r"\b(now|current_date|current_timestamp)\b", re.IGNORECASE)
+
+
+class _Unrepeatable(Exception):
+    """No command line says what the run was given."""
+
+
+def repeating(
+    source: Source, data: object, settings: Mapping[str, Any], as_of_given: bool
+) -> str | None:
+    """The start of the command, from the run's arguments. None if no command could repeat it."""
+    gate = source.gate
+    given = data if isinstance(data, list | tuple) else [] if data is None else [data]
+    tables = (table.path or () for table in (gate.label_table, gate.baseline) if table)
+    try:
+        for path in (*(given or gate.data or ()), *(path for paths in tables for path in paths)):
+            _path(path)
+        words = ["cmgate", "rows", "--config", _path(gate.file), *map(_path, given)]
+        for name, value in settings.items():
+            if value is not None and name not in _CHANGE_NO_ROW:
+                words += _flags(name, value, gate)
+    except _Unrepeatable:
+        return None
+    if as_of_given or _reads_clock(gate):
+        words += ["--as-of", source.as_of.isoformat().replace("+00:00", "Z")]
+    # With its credentials the command would leak them, and without them it would not run.
+    if any(redact(word) != word or word != _encodable(word) for word in words):
+        return None
+    return shlex.join(words)
+
+
+def of_entries(start: str, limit: Limit, one_of_several: bool) -> pl.Expr:
+    """The whole command, for entries with their `class` and their values in `v0`, `v1`, ..."""
+    words = [pl.lit(f"{start} --check"), shell_word(spelt(pl.lit(limit.name)))]
+    if one_of_several:
+        words.append(pl.lit(f"--kind {limit.kind}"))
+    for i, column in enumerate(limit.check.slicing):
+        words.append("--segment " + shell_word(spelt_segment(column, pl.col(f"v{i}"))))
+    if limit.check.per_class:
+        words.append("--class " + shell_word(spelt(pl.col("class"))))
+    return pl.concat_str(words, separator=" ")
+
+
+def _encodable(word: str) -> str:
+    return word.encode(errors="replace").decode()
+
+
+def _path(path: object) -> str:
+    """A path that can be read a second time, which a frame, a pipe or standard input cannot."""
+    if not isinstance(path, str | os.PathLike):
+        raise _Unrepeatable
+    text = os.fsdecode(path)
+    special = os.path.exists(text) and not (os.path.isfile(text) or os.path.isdir(text))
+    if special or text in ("-", "/dev/stdin") or text.startswith(("/dev/fd/", "/proc/self/")):
+        raise _Unrepeatable
+    return f"./{text}" if text.startswith("-") else text
+
+
+def _flags(name: str, given: Any, gate: Gate) -> Iterator[str]:
+    if name in _WITHOUT_FLAG:
+        raise _Unrepeatable
+    flag = "--bin" if name == "bins" else "--" + name.replace("_", "-")
+    # The gate holds the value in one form, however it was given; but there, filters are combined.
+    value: Any = given if name.endswith("where") else reduce(getattr, SETTINGS[name], gate)
+    if name in ("baseline", "label_table"):
+        texts = [_path(given)]
+    elif name == "derive":
+        texts = [_pair(key, value[key]) for key in given]
+    elif name == "bins":
+        texts = [_pair(key, _cut(value[key])) for key in given]
+    elif isinstance(value, dict):
+        texts = [_listed(_pair(*item) for item in value.items())]
+    else:
+        texts = [_listed(value) if isinstance(value, list) else str(value)]
+    for text in texts:
+        yield from (flag, text)
+
+
+def _pair(name: str, value: str) -> str:
+    if "=" in name:
+        raise _Unrepeatable
+    return f"{name}={value}"
+
+
+def _cut(cut: str | Sequence[float]) -> str:
+    return cut if isinstance(cut, str) else ",".join(repr(e).removesuffix(".0") for e in cut)
+
+
+def _listed(items: Iterable[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(items)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _reads_clock(gate: Gate) -> bool:
+    sql = [gate.where, gate.baseline and gate.baseline.where, *gate.derive.values()]
+    fresh = any(expectation.newer_than for expectation in gate.expect.values())
+    return bool(gate.window or fresh or any(_CLOCK.search(text) for text in sql if text))

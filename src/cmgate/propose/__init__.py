@@ -1,0 +1,1 @@
+"""Proposing a gate from a good run."""

@@ -1,0 +1,130 @@
+"""The checks to propose for a table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cmgate.config.model import Gate
+from cmgate.intervals import Shares
+from cmgate.measure.model import Measured, Measurement
+from cmgate.metrics.model import Wanted
+from cmgate.metrics.registry import find
+from cmgate.propose import floors
+from cmgate.reports.wording import number
+
+_MOST_WEAK = 5
+_ROWS_TO_RECUR = 30  # a segment that a check names must occur in every run
+_REGRESSION = 0.01
+
+
+@dataclass(frozen=True)
+class Proposed:
+    keys: dict[str, Any]  # as in a gate file
+    today: str = ""
+    heading: str = ""  # of the group of checks that it is in
+
+
+class Proposer:
+    """`of` is the positive class, in a binary table."""
+
+    def __init__(self, gate: Gate, measurement: Measurement, of: str | None) -> None:
+        self._gate, self._measurement, self._of = gate, measurement, of
+        self._measured = measured = measurement.candidate
+        self._slicings = gate.slicings[1:]
+        self.overall, self._by_segment, self._per_class = self._metrics(measured)
+        tests = len(self._by_segment) * (measured.segments.frame.height - 1)
+        tests += len(self._per_class) * len(measured.classes.names)
+        self._tail = (1 - gate.confidence) / max(tests, 1)
+
+    def _metrics(self, measured: Measured) -> tuple[list[str], list[str], list[str]]:
+        """The metrics to limit overall, in each segment, and for each class."""
+        both = ["recall", "precision"]
+        if "prediction" not in measured.provides:
+            return ["roc_auc"], ["roc_auc"], []
+        if measured.classes.task == "multilabel":
+            return ["recall_micro", "precision_micro", "subset_accuracy"], ["subset_accuracy"], both
+        if measured.classes.task == "multiclass":
+            return ["accuracy", "recall_macro", "precision_macro"], ["accuracy"], both
+        # Where most rows are positive, so is the precision of a model that always says so.
+        prevalence = floors.highest_value(self._whole(find("prevalence"))[1])[0]
+        if self.floor("precision") <= prevalence:
+            both.append("specificity")
+        return both + ["roc_auc"] * (not measured.lacks(find("roc_auc"))), both, []
+
+    def _whole(self, wanted: Wanted) -> tuple[float | None, Shares]:
+        estimates = self._measured.estimates(wanted, self._of).head(1)
+        return estimates["value"][0], floors.shares_of(self._measured, wanted, estimates)
+
+    def floor(self, metric: str) -> float:
+        """For the whole table; 0 where it has too few rows to set one."""
+        value, shares = self._whole(find(metric))
+        return 0.0 if value is None else floors.rounded(floors.lowest_value(shares)[0])
+
+    def checks(self) -> list[Proposed]:
+        rows = self._measured.segments.frame["rows"][0]
+        heading = "The whole table. Floors leave room for the noise of this sample and the next."
+        found = [Proposed({"metric": "rows", "min": floors.row_floor(rows)}, f"{rows:,}", heading)]
+        for metric in self.overall:
+            today = number(self._whole(find(metric))[0])
+            found.append(Proposed({"metric": metric, "min": self.floor(metric)}, today, heading))
+        found += map(self._of_classes, self._per_class)
+        for slicing in self._slicings:
+            for metric in self._by_segment:
+                found += self._of_segments(metric, slicing)
+        baseline, lead = self._measurement.baseline, find(self.overall[0])
+        if baseline and not baseline.lacks(lead):
+            keys = {"metric": lead.name, "max_regression": _REGRESSION}
+            keys |= {"evidence": "significant"} if lead.evidence(baseline.classes.task) else {}
+            found.append(Proposed(keys, "", "Against the baseline."))
+        return [check for check in found if check.keys.get("min") != 0]
+
+    def _rated(self, wanted: Wanted, estimates: pl.DataFrame) -> pl.DataFrame:
+        """The entries that have a value, each with the floor that it can keep."""
+        estimates = estimates.filter(pl.col("value").is_not_null())
+        shares = floors.shares_of(self._measured, wanted, estimates)
+        return estimates.with_columns(
+            keeps=floors.highest_floor(shares, self._tail), high=shares.bound(self._tail, True)
+        )
+
+    def _significant(
+        self, keys: dict[str, Any], rated: pl.DataFrame, most: float, heading: str
+    ) -> Proposed:
+        least = floors.rounded(float(np.min(rated["keeps"].to_numpy(), initial=most + 1e-9)))
+        sizeable = rated.filter(pl.col("support") >= _ROWS_TO_RECUR)["value"].to_numpy()
+        today = f"lowest {number(float(sizeable.min()))}" if len(sizeable) else ""
+        keys |= {"min": least if rated.height else 0, "evidence": "significant"}
+        return Proposed(keys, today, heading)
+
+    def _of_classes(self, metric: str) -> Proposed:
+        wanted = find(metric)
+        estimates = self._measured.estimates(wanted, None).filter(pl.col("id") == 0)
+        multilabel = self._measured.classes.task == "multilabel"
+        most = self.floor(f"{metric}_micro" if multilabel else "accuracy")
+        heading = "Each class. `significant` fails only on a breach beyond sampling noise."
+        keys = {"metric": metric, "per_class": True}
+        return self._significant(keys, self._rated(wanted, estimates), most, heading)
+
+    def _of_segments(self, metric: str, slicing: Sequence[str]) -> Iterator[Proposed]:
+        """Segments that are weak already get their own floor, so that they lower no other's."""
+        wanted, most = find(metric), self.floor(metric)
+        segments = self._measured.segments.slicing(slicing).drop("rows")
+        estimates = self._measured.estimates(wanted, self._of)
+        rated = self._rated(wanted, segments.join(estimates, on="id", maintain_order="left"))
+        weak = rated.filter(pl.col("high") < most, pl.col("rows") >= _ROWS_TO_RECUR).sort("keeps")
+        # A list of values for each of several columns would name all their combinations.
+        weak = weak.head(_MOST_WEAK if len(slicing) == 1 else 1)
+        if any(isinstance(self._gate.bins.get(column), str) for column in slicing):
+            weak = weak.clear()  # a period does not come again
+        heading = "Each segment. `significant` fails only on a breach beyond sampling noise."
+        keys: dict[str, Any] = {"metric": metric, "by": list(slicing)}
+        named = {column: weak[f"v{i}"].to_list() for i, column in enumerate(slicing)}
+        others = rated.join(weak, on="id", how="anti")
+        yield self._significant(
+            keys | ({"exclude": named} if weak.height else {}), others, most, heading
+        )
+        if weak.height:
+            heading = "Segments that are weak already, and must not get worse."
+            yield self._significant({"metric": metric, "segment": named}, weak, most, heading)

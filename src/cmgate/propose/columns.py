@@ -1,0 +1,70 @@
+"""Choosing the columns to watch, where the user names none."""
+
+import re
+from collections.abc import Iterator
+
+import polars as pl
+
+from cmgate.data.columns import find_column
+from cmgate.data.rules import Value
+from cmgate.discovery import leaks
+from cmgate.errors import DataError
+from cmgate.explain.rows import readable
+from cmgate.measure.tables import Source
+from cmgate.plan.model import columns_of
+from cmgate.values import is_text, segment_name
+
+MOST_COLUMNS = 4
+MOST_VALUES = 200
+_MOST_NUMBERS = 12  # more are a quantity, not a code
+_ROWS_PER_VALUE = 30
+_LONGEST_VALUE = 60
+_MOST_TOLD = 0.2  # a column that tells more of the outcome is another model, or a copy
+_DATE_OR_FRACTION = r"^\d{1,4}[-/.]\d{1,2}([-/.]\d|$)|^-?\d*[.,]\d+$"
+_OF_A_RUN = re.compile(r"(^|_)(model|run|batch|split|fold|year|month|week|day|date)$|^model_")
+
+
+def segment_columns(source: Source) -> list[str]:
+    """Columns with `bins`; then the first that hold a few values which later runs should share."""
+    gate, columns = source.gate, source.columns
+    names = list(dict.fromkeys([*gate.derive, *readable(source.rows)]))
+    taken = leaks.by_role(gate, names)
+    values = {
+        name: columns.get(name)
+        for name in names
+        if name.strip()
+        and not (name in taken or find_column(name, gate.bins))
+        and not (leaks.by_name(name) or _OF_A_RUN.search(leaks.words(name)))
+    }
+    values = {name: value for name, value in values.items() if _may_be_a_code(value.dtype)}
+    return [*gate.bins, *_fitting(source, values)][: max(MOST_COLUMNS, len(gate.bins))]
+
+
+def _may_be_a_code(dtype: pl.DataType) -> bool:
+    return is_text(dtype) or dtype.is_integer() or dtype == pl.Boolean
+
+
+def _fitting(source: Source, values: dict[str, Value]) -> Iterator[str]:
+    gate, columns = source.gate, source.columns
+    told = [columns.get(name) for name in (gate.columns.label, gate.columns.prediction) if name]
+    reads = columns_of(value.expr for value in (*values.values(), *told))
+    try:
+        sample = pl.concat(source.rows.glimpses(reads))
+    except DataError:  # the scan that follows names the fault, if it is in a column that matters
+        return
+    outcomes = [sample.select(v.expr).to_series() for v in told if not v.dtype.is_nested()]
+    for name, value in values.items():
+        names = sample.select(segment_name(value.expr, value.dtype)).to_series()
+        if _is_a_code(names) and all(leaks._explained(names, o) < _MOST_TOLD for o in outcomes):
+            yield name
+
+
+def _is_a_code(names: pl.Series) -> bool:
+    distinct = names.unique().drop_nulls()
+    numbers = not distinct.cast(pl.Float64, strict=False).has_nulls()
+    most = _MOST_NUMBERS if numbers else MOST_VALUES
+    return (
+        2 <= len(distinct) <= min(most, max(len(names) // _ROWS_PER_VALUE, 2))
+        and bool((distinct.str.len_chars() <= _LONGEST_VALUE).all())
+        and not distinct.str.contains(_DATE_OR_FRACTION).any()
+    )

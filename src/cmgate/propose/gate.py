@@ -1,0 +1,120 @@
+"""From a good run to a gate: measure it, refuse it if it is no good, and write what it passes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from cmgate.config.load import load_gate
+from cmgate.config.model import Gate
+from cmgate.data.sources import redact
+from cmgate.errors import DataError, counted, quoted
+from cmgate.measure.compare import measure
+from cmgate.measure.model import Measured, Measurement
+from cmgate.measure.scan import Demand
+from cmgate.measure.tables import Source
+from cmgate.metrics.registry import find
+from cmgate.opening import Opened
+from cmgate.propose.checks import Proposed, Proposer
+from cmgate.propose.columns import MOST_VALUES, segment_columns
+from cmgate.propose.document import document
+from cmgate.propose.floors import shares_of
+from cmgate.verdicts.judge import judge
+
+_MOST_CLASSES = 30
+_RARE_CLASS = 5  # rows; where a class has fewer, the next run may well bring a new one
+_GOOD_RUN = "A gate is proposed from a good run: give one."
+
+
+def propose(run: Opened, data_given: bool) -> str:
+    source, gate = run.source, run.source.gate
+    slicings = [list(slicing) for slicing in gate.slicings[1:]]
+    chosen = [] if slicings else segment_columns(source)
+    update = {"segments": slicings or [[name] for name in chosen], "checks": [], "waivers": []}
+    gate = gate.model_copy(update=update | ({"data": None} if data_given else {}))
+    source = replace(source, gate=gate)
+    auc = [find("roc_auc")] if isinstance(gate.columns.score, str) else []
+    unaided = not gate.columns.prediction and gate.cutoff is None
+    demand = Demand(auc) if unaided else Demand(optional=auc)
+    _, measurement = measure(source, (demand, demand), run.opener)
+    measured = measurement.candidate
+
+    # The first rows may hide how many values a column has.
+    crowded = [[c] for c in chosen if measured.segments.slicing([c]).height > 2 * MOST_VALUES]
+    gate = gate.model_copy(update={"segments": [s for s in gate.segments if s not in crowded]})
+    overall = measured.counts.classes.filter(pl.col("id") == 0)
+    _refuse_poor(source, measured, overall)
+    warnings = [*measurement.warnings, *_doubts(measured)]
+    positive = measured.classes.positive
+    if measured.classes.task == "binary" and positive is None:
+        positive = overall.sort("support", maintain_order=True)["class"][0]
+        warnings.append(f"The rarer class, {quoted(positive)}, is taken as `positive`.")
+        classes = replace(measured.classes, positive=positive)
+        measurement = replace(measurement, candidate=replace(measured, classes=classes))
+
+    proposer = Proposer(gate, measurement, positive)
+    unlimited = [metric for metric in proposer.overall if not proposer.floor(metric)]
+    if unlimited and (positive is not None or unlimited == proposer.overall):
+        raise DataError(
+            f"{source.rows.name} has too few rows, or too few right ones, to set a floor on"
+            f" {unlimited[0]}. {_GOOD_RUN}"
+        )
+    settings = _settings(gate, overall, measured, positive)
+    checks = proposer.checks()
+    failing = _failing(settings, checks, measurement, source)
+    warnings += [f"The check {quoted(n)} is left out: this run fails it." for n in failing.values()]
+    return document(settings, [c for at, c in enumerate(checks) if at not in failing], warnings)
+
+
+def _refuse_poor(source: Source, measured: Measured, overall: pl.DataFrame) -> None:
+    name, rows = source.rows.name, measured.segments.frame["rows"][0]
+    labels = overall.filter(pl.col("support") > 0)["class"]
+    if measured.classes.task != "multilabel" and len(labels) < 2:
+        raise DataError(f"{name}: every label is {quoted(labels[0])}. {_GOOD_RUN}")
+    given = pl.col("tp_n") + pl.col("fp_n")
+    if "prediction" in measured.provides and overall.filter(given > 0, given < rows).is_empty():
+        raise DataError(
+            f"{name}: the model predicts the same for all {counted(rows, 'row')}. {_GOOD_RUN}"
+        )
+
+
+def _doubts(measured: Measured) -> Iterator[str]:
+    if measured.classes.task == "multilabel":
+        return
+    predicts = "prediction" in measured.provides
+    if not predicts:
+        yield "Without a cutoff, recall and precision cannot be limited. Give --cutoff."
+    wanted, chance = (find("mcc"), 0.0) if predicts else (find("roc_auc"), 0.5)
+    estimates = measured.estimates(wanted, measured.classes.positive).head(1)
+    if not shares_of(measured, wanted, estimates).bound(0.05, upper=False)[0] > chance:
+        yield "The model is not clearly better than chance. Is this a good run?"
+
+
+def _settings(
+    gate: Gate, overall: pl.DataFrame, measured: Measured, positive: str | None
+) -> dict[str, Any]:
+    """The keys of the gate but its checks, in their usual order."""
+    classes = measured.classes
+    settled = overall.height <= _MOST_CLASSES and (overall["support"] >= _RARE_CLASS).all()
+    names = classes.names if classes.task == "binary" or settled else None
+    update = {"positive": positive, "classes": gate.classes or names, "segments": []}
+    settings = gate.model_copy(update=update).model_dump(mode="json", exclude_defaults=True)
+    tables = [settings.get(key) or {} for key in ("label_table", "baseline")]
+    for holder, key in ((settings, "data"), *((table, "path") for table in tables)):
+        if key in holder:
+            holder[key] = [redact(path) for path in holder[key]]
+    return settings
+
+
+def _failing(
+    settings: dict[str, Any], checks: list[Proposed], measurement: Measurement, source: Source
+) -> dict[int, str]:
+    """The position and name of each check that the good run itself does not pass."""
+    gate = load_gate(settings | {"checks": [check.keys for check in checks]}, judging=True)
+    verdicts = judge(gate, measurement, source.as_of.date())
+    return {
+        limit.position: limit.name
+        for limit, summary in zip(verdicts.limits, verdicts.summary, strict=True)
+        if summary["status"] == "fail"
+    }
