@@ -65,9 +65,10 @@ def _heaviest(
     # Samuelson's inequality, which is exact where the rows of a class share one weight.
     spread = (squares / rows - (total / rows) ** 2).clip(lower_bound=0)
     at_most = pl.when(rows > 0).then(total / rows + (spread * (rows - 1)).sqrt())
-    heavy_rows = _rows * overall(divide(total**2, squares * _rows))
+    seen = pl.min_horizontal(at_most, "step")
+    heavy_rows = _rows * overall(divide(squares, seen**2 * _rows))
     unseen = pl.when(heavy_rows < _TOO_MANY_TO_MISS).then(overall(divide(squares, total)))
-    return pl.max_horizontal(pl.min_horizontal(at_most, "step"), unseen)
+    return pl.max_horizontal(seen, unseen)
 
 
 def missing_classes(found: pl.Expr) -> pl.Expr:

@@ -26,7 +26,7 @@ COLUMNS = pl.Schema(
         "baseline_value": pl.Float64(),
         "support": pl.Int64(),
         "rows": pl.Int64(),
-        "subject": pl.String(),  # what the value is, if it is more than the metric
+        "sides": pl.String(),  # the two values behind a gap, a ratio or a change
         "chance": pl.Float64(),  # that a healthy model is as `silent`
         "silent": pl.String(),  # the model left it undefined: a breach
         "skip": pl.String(),
@@ -47,6 +47,12 @@ class Entries:
         return cls(
             pl.concat([pl.DataFrame(schema=COLUMNS), *frames], how="diagonal_relaxed"), bound
         )
+
+    def overruled(self, frames: Sequence[pl.DataFrame]) -> "Entries":
+        """With these further entries, which replace any of the same segment that have no rows."""
+        labels = pl.concat([pl.Series(dtype=pl.String), *(frame["label"] for frame in frames)])
+        replaced = (pl.col("rows") == 0) & pl.col("label").is_in(labels.implode())
+        return Entries.of([self.frame.filter(~replaced), *frames], self.bound)
 
 
 def matching(
@@ -116,18 +122,16 @@ def estimated(
 ) -> pl.DataFrame:
     """The metric in each of these segments, and whether it can be judged there."""
     every = measured.estimates(limit.wanted, of)
-    # A model that is silent overall gives no rate to go by; any model should do better than a coin.
-    usual = pl.when(pl.col("value").is_null()).then(0.5).otherwise("miss_rate")
-    overall = every.filter(pl.col("id") == 0).select("class", usual=usual)
+    # A segment may miss more rows than most and still meet its limit, so the rate is never taken
+    # to be better than a coin's. A model that is silent overall gives no rate to go by.
+    usual = pl.max_horizontal(pl.when(pl.col("value").is_not_null()).then("miss_rate"), 0.5)
+    overall = every.filter(pl.col("id") == 0).select("class", usual=usual, overall="value")
     frame = segments.drop("rows").join(every, on="id", maintain_order="left_right")
     frame = frame.join(overall, on="class", how="left", nulls_equal=True, maintain_order="left")
     least, support = limit.check.min_support, pl.col("support")
     undefined = f"{limit.wanted.key} is undefined: " + pl.col("cause")
     by_model = pl.col("witnesses") > 0
-    small = (
-        quantity(support, limit.wanted.support.noun)
-        + f", fewer than the `min_support` of {least:,}"
-    )
+    small = quantity(support, limit.wanted.support.noun) + f", fewer than min_support {least}"
     skip = pl.when(support < least).then(small).when(~by_model).then(undefined)
     return frame.with_columns(
         **naming(limit.check.slicing),
@@ -145,23 +149,30 @@ def absent(
 ) -> pl.DataFrame:
     """An entry that fails because there is nothing to judge."""
     names = {f"v{i}": pl.lit(value, pl.String) for i, value in enumerate(values)}
-    entry = pl.select(
-        pl.lit(of, pl.String).alias("class"), absent=pl.lit(reason), support=0, rows=0, **names
+    entry = pl.DataFrame({"absent": [reason]}).with_columns(
+        pl.lit(of, pl.String).alias("class"), support=0, rows=0, **names
     )
     return entry.with_columns(**naming(columns)).drop(names)
 
 
+def class_not_found(check: Check, measured: Measured, of: str | None) -> list[pl.DataFrame]:
+    """An entry for the class that the check names, if no label or prediction has it."""
+    if check.class_ is None:
+        return []
+    found = measured.counts.classes.filter(pl.col("id") == 0, "present")["class"].to_list()
+    if of in found:
+        return []
+    reason = f"no row has the class {quoted(check.class_)}; the classes found are {listing(found)}."
+    return [absent(reason + suggestion(check.class_, found[:1000]), of=of)]
+
+
 def not_found(check: Check, measured: Measured, of: str | None) -> list[pl.DataFrame]:
-    """Entries for the class and the segments that the check names, and the table lacks."""
-    classes = measured.classes.names
-    if check.class_ is not None and of not in classes:
-        reason = f"there is no class {quoted(check.class_)}; the classes are {listing(classes)}."
-        return [absent(reason + suggestion(check.class_, classes[:1000]), of=of)]
+    """Entries for the segments that the check names, and the table lacks."""
     if not check.segment:
         return []
     segments = measured.segments.slicing(check.slicing)
     found = {column: segments[f"v{check.slicing.index(column)}"] for column in check.segment}
-    present = set(pl.DataFrame(found).unique().iter_rows())
+    present = set(pl.DataFrame(found).filter(segments["rows"] > 0).unique().iter_rows())
     named = product(*(meant(found[column], typed) for column, typed in check.segment.items()))
     seen = {
         column: values.unique(maintain_order=True).to_list() for column, values in found.items()
@@ -171,8 +182,11 @@ def not_found(check: Check, measured: Measured, of: str | None) -> list[pl.DataF
         for (column, known), value in zip(seen.items(), values, strict=True):
             if value not in known:
                 hint = suggestion(value, filter(None, known[:1000]))
-                return f"no row has {quoted(value)} in {quoted(column)}; the values found are {listing(known)}.{hint}"
-        return "no row is in this segment."
+                return (
+                    f"no row has {quoted(value)} in {quoted(column)};"
+                    f" the values found are {listing(known)}.{hint}"
+                )
+        return "no labelled row is in this segment"
 
     return [
         absent(why(v), list(check.segment), v, of) for v in dict.fromkeys(named) if v not in present
@@ -193,10 +207,8 @@ def beside(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl.Da
     return frame.join(theirs, on=on, how="left", nulls_equal=True, maintain_order="left")
 
 
-def value_entries(
-    limit: Limit, measured: Measured, of: str | None, missing: Sequence[pl.DataFrame]
-) -> Entries:
+def value_entries(limit: Limit, measured: Measured, of: str | None) -> Entries:
     segments = covered(limit.check, measured.segments.slicing(limit.check.slicing))
     shares = shares_of(limit, measured)
-    frames = [estimated(limit, measured, of, segments), *missing]
+    frames = [estimated(limit, measured, of, segments)]
     return Entries.of(frames, shares and (lambda frame: shares(frame, "").bound))

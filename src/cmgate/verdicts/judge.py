@@ -15,9 +15,19 @@ from cmgate.result import CheckStatus, CheckSummary, Status, WaiverUse
 from cmgate.result_frames import CHECKS
 from cmgate.verdicts.change import change_entries
 from cmgate.verdicts.disparity import reference_entries, spread_entries
-from cmgate.verdicts.entries import Entries, absent, class_of, not_found, value_entries
-from cmgate.verdicts.evidence import JUDGED, chances_to_fail, decide
+from cmgate.verdicts.entries import (
+    Entries,
+    absent,
+    class_not_found,
+    class_of,
+    covered,
+    estimated,
+    not_found,
+    value_entries,
+)
+from cmgate.verdicts.evidence import JUDGED, chances_to_fail, decide, tail_of, too_small
 from cmgate.verdicts.limits import Limit, limits_of
+from cmgate.verdicts.reasons import reason
 from cmgate.verdicts.waivers import use_of, waive
 
 _WORST_FIRST: tuple[CheckStatus, ...] = (
@@ -58,25 +68,29 @@ def judge(gate: Gate, measurement: Measurement, today: date) -> Verdicts:
     waived: Counter[int] = Counter()
     for position, (limit, (entries, members)) in enumerate(zip(limits, gathered, strict=True)):
         only_warns = _only_warns(limit, measurement)
-        decided = decide(limit, entries, gate.confidence, budgets[only_warns])
-        frame = decided.frame
+        tail = tail_of(limit, entries, gate.confidence, budgets[only_warns])
+        frame = decide(limit, entries, tail)
+        frame = frame.lazy().with_columns(reason=reason(limit)).collect()
         for i, waiver in enumerate(gate.waivers):
             if waiver.check == limit.name:
-                frame, covered = waive(frame, waiver, today)
-                waived[i] += covered
+                frame, spared = waive(frame, waiver, today)
+                waived[i] += spared
         frame, notes = _tolerate(limit, frame, only_warns)
-        skipped, share = _skipped(members)
+        (skipped, share), small = _skipped(members), too_small(limit, entries, tail)
         if skipped:
             notes.append(
                 f"{counted(skipped, 'row')} ({share:.1%}) in skipped segments went unjudged."
             )
         if share > _SKIPPED_SHARE:
-            warnings.append(f"The check {quoted(limit.name)} skipped {share:.0%} of its rows.")
-        if decided.too_small:
-            notes.append(
-                f"{counted(decided.too_small, 'segment is', 'segments are')} too small ever to fail."
+            warnings.append(f"The check {quoted(limit.name)} skipped {share:.1%} of its rows.")
+        if small:
+            nouns = (
+                ("entry is", "entries are")
+                if limit.check.per_class
+                else ("segment is", "segments are")
             )
-        summary.append(_summary(gate, limit, frame, skipped, decided.too_small, notes))
+            notes.append(f"{counted(small, *nouns)} too small ever to fail.")
+        summary.append(_summary(gate, limit, frame, skipped, small, notes))
         frames.append(_as_checks(frame, position))
     waivers = [use_of(waiver, today, waived[i]) for i, waiver in enumerate(gate.waivers)]
     warnings += [
@@ -84,7 +98,7 @@ def judge(gate: Gate, measurement: Measurement, today: date) -> Verdicts:
         for w in waivers
         if w["expired"]
     ]
-    return Verdicts(pl.concat(frames), limits, summary, waivers, warnings)
+    return Verdicts(pl.concat(frames), limits, summary, waivers, list(dict.fromkeys(warnings)))
 
 
 def _only_warns(limit: Limit, measurement: Measurement) -> bool:
@@ -96,41 +110,40 @@ def _only_warns(limit: Limit, measurement: Measurement) -> bool:
 def _gather(gate: Gate, limit: Limit, measurement: Measurement) -> tuple[Entries, pl.DataFrame]:
     """A limit's entries, and the segments behind them."""
     try:
-        entries, members = _entries(limit, measurement)
+        entries, members = entries_of(limit, measurement)
     except ConfigError as error:
         raise ConfigError(f"{gate.locate('checks', limit.position, 'metric')}{error}") from None
     if not entries.frame.select((JUDGED | pl.col("absent").is_not_null()).any()).item():
         skips = entries.frame["skip"]
-        cause = (
-            f"every entry was skipped; the first because of this: {skips[0]}"
-            if len(skips)
-            else "it covers no segment"
-        )
-        entries = Entries.of(
-            [entries.frame, absent(f"the check judged nothing: {cause}")], entries.bound
-        )
+        cause = f"all was skipped ({skips[0]})" if len(skips) else "it covers no segment"
+        nothing = absent(f"the check judged nothing: {cause}")
+        entries = Entries.of([entries.frame, nothing], entries.bound)
     return entries, entries.frame if members is None else members
 
 
-def _entries(limit: Limit, measurement: Measurement) -> tuple[Entries, pl.DataFrame | None]:
-    candidate = measurement.candidate
+def entries_of(limit: Limit, measurement: Measurement) -> tuple[Entries, pl.DataFrame | None]:
+    """A limit's entries; and for a spread, those of the segments that it is taken over."""
+    check, candidate, members = limit.check, measurement.candidate, None
     if problem := candidate.lacks(limit.wanted):
         raise ConfigError(problem)
     of = class_of(limit, candidate)
-    missing = not_found(limit.check, candidate, of)
-    if of is not None and of not in candidate.classes.names:
+    if missing := class_not_found(check, candidate, of):
         return Entries.of(missing, None), None
     if limit.kind == "value":
-        return value_entries(limit, candidate, of, missing), None
-    if limit.kind == "change":
-        if measurement.baseline is None:
-            return Entries.of(
-                [absent("the baseline does not exist yet, so nothing was compared")], None
-            ), None
-        return change_entries(limit, measurement, measurement.baseline, of, missing), None
-    if limit.check.reference is not None:
-        return reference_entries(limit, candidate, of, missing), None
-    return spread_entries(limit, candidate, of, missing)
+        entries = value_entries(limit, candidate, of)
+    elif limit.kind == "change" and measurement.baseline:
+        entries = change_entries(limit, measurement, measurement.baseline, of)
+    elif limit.kind == "change":
+        entries = Entries.of(
+            [absent("the baseline does not exist yet: nothing was compared")], None
+        )
+    elif check.reference is not None:
+        entries = reference_entries(limit, candidate, of)
+    else:
+        segments = covered(check, candidate.segments.slicing(check.slicing))
+        members = estimated(limit, candidate, of, segments)
+        entries = spread_entries(limit, candidate, members)
+    return entries.overruled(not_found(check, candidate, of)), members
 
 
 def _tolerate(
@@ -164,7 +177,7 @@ def _skipped(members: pl.DataFrame) -> tuple[int, float]:
 
 
 def _summary(
-    gate: Gate, limit: Limit, frame: pl.DataFrame, skipped: int, too_small: int, notes: list[str]
+    gate: Gate, limit: Limit, frame: pl.DataFrame, skipped: int, small: int, notes: list[str]
 ) -> CheckSummary:
     found = dict(frame["status"].value_counts().iter_rows())
     entries: dict[str, int] = {status: found[status] for status in _WORST_FIRST if status in found}
@@ -185,7 +198,7 @@ def _summary(
         entries=entries,
         worst=worst,
         skipped_rows=skipped,
-        too_small=too_small,
+        too_small=small,
         notes=notes,
     )
 

@@ -1,9 +1,11 @@
 """A gate's checks as limits: each one range that one quantity must stay in."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Literal
+
+import polars as pl
 
 from cmgate.config.coherence import no_interval
 from cmgate.config.model import CHANGE_LIMITS, VALUE_LIMITS, Check, Gate
@@ -24,13 +26,35 @@ class Limit:
     wanted: Wanted
     kind: Kind
     stated: dict[str, float]  # as in the gate file
-    low: float
-    high: float
     evidence: str
+
+    @property
+    def low(self) -> float:
+        return max(_allowed(*stated, self.check)[0] for stated in self.stated.items()) + 0.0
+
+    @property
+    def high(self) -> float:
+        return min(_allowed(*stated, self.check)[1] for stated in self.stated.items()) + 0.0
 
     @property
     def sides(self) -> int:
         return (self.low > -inf) + (self.high < inf)
+
+    @property
+    def rounding(self) -> float:
+        """How far past the limit a value may be through rounding alone."""
+        return 1e-12 * max(1.0, *map(abs, self.stated.values()))
+
+    def parts(self) -> dict[str, "Limit"]:
+        return {key: replace(self, stated={key: limit}) for key, limit in self.stated.items()}
+
+    def past(self, lowest: pl.Expr, highest: pl.Expr) -> pl.Expr:
+        """How far `lowest` is below the allowed range or `highest` above it; negative inside it."""
+        below, above = [self.low - lowest], [highest - self.high]
+        return pl.max_horizontal(below * (self.low > -inf) + above * (self.high < inf))
+
+    def outside(self, lowest: pl.Expr, highest: pl.Expr) -> pl.Expr:
+        return (self.past(lowest, highest) > self.rounding).fill_null(False)
 
 
 def check_names(gate: Gate) -> list[str]:
@@ -76,7 +100,7 @@ def _parts(check: Check) -> Iterator[tuple[Kind, dict[str, float]]]:
     families += [("ratio", keys) for keys in ratios]
     for kind, keys in (*families, ("change", CHANGE_LIMITS)):
         if stated := check.limits(*keys):
-            yield kind, stated  # type: ignore[misc]
+            yield kind, stated
 
 
 def _allowed(key: str, limit: float, check: Check) -> tuple[float, float]:
@@ -98,17 +122,4 @@ def limits_of(gate: Gate, task: Task) -> Iterator[Limit]:
                 )
             evidence = "observed"
         for kind, stated in _parts(check):
-            lows, highs = zip(
-                *(_allowed(key, limit, check) for key, limit in stated.items()), strict=True
-            )
-            yield Limit(
-                position,
-                check,
-                name,
-                wanted,
-                kind,
-                stated,
-                max(lows) + 0.0,
-                min(highs) + 0.0,
-                evidence,
-            )
+            yield Limit(position, check, name, wanted, kind, stated, evidence)

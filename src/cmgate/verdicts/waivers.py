@@ -40,7 +40,8 @@ def waive(frame: pl.DataFrame, waiver: Waiver, today: date) -> tuple[pl.DataFram
 
 
 def use_of(waiver: Waiver, today: date, waived: int) -> WaiverUse:
-    segment = waiver.segment and {c: v[0] if len(v) == 1 else v for c, v in waiver.segment.items()}
+    named = waiver.segment or {}
+    segment = {column: v[0] if len(v) == 1 else v for column, v in named.items()}
     return WaiverUse(
         check=waiver.check,
         segment=segment or None,
