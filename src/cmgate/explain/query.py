@@ -207,6 +207,7 @@ def _names(key: Key, stored: pl.Series) -> pl.Series:
     """The segment of each value. Naming is slow, so each distinct value is named once."""
     if stored.is_empty():
         return pl.Series(dtype=pl.String)
+    stored = stored.alias("stored")  # Polars reads some names as patterns
     coding = Coding.of(key, stored)
     return coding.names.gather(stored.to_frame().select(coding.code(pl.first())).to_series())
 

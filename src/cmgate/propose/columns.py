@@ -52,9 +52,9 @@ def _fitting(source: Source, values: dict[str, Value]) -> Iterator[str]:
         sample = pl.concat(source.rows.glimpses(reads))
     except DataError:  # the scan that follows names the fault, if it is in a column that matters
         return
-    outcomes = [sample.select(v.expr).to_series() for v in told if not v.dtype.is_nested()]
+    outcomes = [sample.select(told=v.expr).to_series() for v in told if not v.dtype.is_nested()]
     for name, value in values.items():
-        names = sample.select(segment_name(value.expr, value.dtype)).to_series()
+        names = sample.select(name=segment_name(value.expr, value.dtype)).to_series()
         if _is_a_code(names) and all(leaks._explained(names, o) < _MOST_TOLD for o in outcomes):
             yield name
 
