@@ -101,6 +101,21 @@ def test_catalogue_table(spark, tmp_path):
         cmgate.check(config, table="absent")
 
 
+def test_spark_frame_of_text_joined_to_a_file(spark, tmp_path):
+    """The driver learns how numbers are spelt from the first rows, of a filter and a join too."""
+    rows = predictions().with_columns(pl.col("score").cast(pl.String).str.replace(r"\.", ","))
+    path = saved(rows.drop("label"), tmp_path / "text.parquet")
+    config = gate(
+        {"metric": "recall", "max_regression": 0.1},
+        columns={"label": "label", "score": "score", "id": "id"},
+        cutoff=0.5,
+        where="size < 2",
+        label_table=saved(rows.select("id", "label"), tmp_path / "labels.parquet"),
+        baseline={"path": saved(rows.reverse(), tmp_path / "old.parquet"), "cutoff": 0.4},
+    )
+    assert_same(config, path, spark.read.parquet(path))
+
+
 def test_frame_without_rows(spark):
     frame = spark.createDataFrame([], "label int, pred int, shop string, size int")
     with pytest.raises(cmgate.DataError, match="no rows to evaluate"):

@@ -52,6 +52,17 @@ def test_audit_with_curves(path):
     assert_equal(cmgate.audit(path, engine="spark", **settings), cmgate.audit(path, **settings))
 
 
+def test_discover(tmp_path):
+    weak = (pl.col("shop") == "b") & (pl.col("size") == 1)
+    rows = predictions().with_columns(
+        pred=pl.when(weak).then(1 - pl.col("label")).otherwise("pred")
+    )
+    path = saved(rows.select("label", "pred", "shop", "size", "weight"), tmp_path / "weak.parquet")
+    found = cmgate.discover(path, engine="spark")
+    assert_equal(found, cmgate.discover(path))
+    assert found.to_dict()["findings"][0]["segment"] == {"shop": "b", "size": "1"}
+
+
 @pytest.mark.parametrize("weight", [None, "weight"])
 def test_scores_in_many_ranges_with_a_tie_larger_than_a_range(weight, tmp_path, monkeypatch):
     monkeypatch.setattr("cmgate.engines.spark.ranges.RANGE_ROWS", 150)

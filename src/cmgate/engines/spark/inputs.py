@@ -149,4 +149,5 @@ def _converted(
     batches: Batches,
 ) -> Iterator[Part]:
     for table in wire.gathered(batches):
-        yield FrameSource(location, pl.LazyFrame(table.cast(arrow)), names).scan(columns)
+        rows = pl.DataFrame(pl.from_arrow(table.cast(arrow), rechunk=False))
+        yield FrameSource(location, rows.lazy(), names).scan(columns)

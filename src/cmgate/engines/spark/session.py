@@ -4,6 +4,7 @@ import atexit
 import os
 import shutil
 import sys
+import warnings
 from collections.abc import Callable
 
 from pyspark.sql import SparkSession
@@ -23,6 +24,8 @@ def session_on(master: str | None) -> SparkSession:
         return SparkSession.active()
     except SPARK_ERRORS:
         pass
+    # PySpark insists on pandas and warns of its version, though only Arrow is used.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     builder = SparkSession.builder.appName("cmgate")
     if master:
         builder = builder.master(master)

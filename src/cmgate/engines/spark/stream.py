@@ -62,10 +62,12 @@ class Input(ABC):
         return None
 
     def peek(self, columns: Sequence[str], rows: int) -> pl.DataFrame:
+        """Right wherever a row of the stream's Spark frame is a row of the table."""
         stream = self.stream(columns)
         with explaining(self.name, stream.blame):
-            frame, wire = stream.exposed("c")
-            return wire.decode(frame.limit(rows).toArrow())
+            first = stream.frame.limit(rows).toArrow()
+        frames = [part.frame for part in stream.read(iter(first.to_batches()))]
+        return pl.concat([pl.LazyFrame(schema=stream.schema), *frames]).collect()
 
     def glimpses(self, columns: Sequence[str]) -> list[pl.DataFrame]:
         return [self.peek(columns, _GLIMPSE_ROWS)]
@@ -82,6 +84,12 @@ class Filtered(Input):
 
     def size(self, columns: Sequence[str]) -> int | None:
         return self._whole.size(self._reads(columns))
+
+    def peek(self, columns: Sequence[str], rows: int) -> pl.DataFrame:
+        stream = self.stream(columns)
+        with explaining(self.name, stream.blame):
+            frame, wire = stream.exposed("c")
+            return wire.decode(frame.limit(rows).toArrow())
 
     def glimpses(self, columns: Sequence[str]) -> list[pl.DataFrame]:
         runs = self._whole.glimpses(self._reads(columns))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
@@ -69,7 +70,7 @@ def gathered(batches: Batches) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(waiting)
 
 
-def _stand_in(dtype: pl.DataType | type[pl.DataType]) -> pl.DataType | type[pl.DataType]:
+def _stand_in(dtype: Any) -> Any:
     if isinstance(dtype, pl.List | pl.Array):
         return pl.List(_stand_in(dtype.inner))
     if isinstance(dtype, pl.Struct):
