@@ -7,7 +7,7 @@ intervals and rulings together. Each run gets the error budget that it would hav
 """
 
 import argparse
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -26,7 +26,7 @@ from cmgate.verdicts.judge import entries_of
 from cmgate.verdicts.limits import Limit
 
 CONFIDENCE = 0.95
-RUNS = {1: 4000, 20: 1000, 200: 400}  # by the number of segments
+RUNS = {1: 10_000, 20: 2_500, 200: 1_000}  # by the number of segments
 SCORES = 12  # distinct scores
 
 
@@ -162,7 +162,7 @@ class Family:
     metrics: tuple[str, ...]
     kind: str = "value"
     # For gaps and ratios, every other segment is of this world.
-    other: World | None = field(default=None, repr=False)
+    other: World | None = None
     reference: bool = False
 
 
@@ -178,6 +178,7 @@ FAMILIES = {
     "heavy-tailed weights": Family(TAILED, ("recall", "f1", "f1_macro", "mcc", "roc_auc")),
     "heavy rows worse": Family(TAILED_WORSE, ("recall", "accuracy", "mcc", TOP_1)),
     "negatives weigh 30": Family(THINNED, ("recall", "precision", "f1", "f1_macro", "mcc")),
+    "few heavy errors": Family(World((0.3, 0.7), (0.97, 0.8), (30, 1)), ("mcc", "kappa")),
     "positives weigh 19": Family(BALANCED, ("accuracy", "precision", "kappa", TOP_1)),
     "paired": Family(PAIRED, (*SHARES, *WHOLE), "change"),
     "paired, 5 classes": Family(PAIRED_FIVE, (*MEANS, "mcc"), "change"),

@@ -19,7 +19,6 @@ Compare = Callable[[Floats, Floats], Floats]  # np.subtract or np.divide
 
 _NORMAL = NormalDist()
 _ANGLES = np.linspace(0, np.pi / 2, 13)
-_LARGE_SHAPE = 1000
 _HALVINGS = 20
 
 
@@ -71,9 +70,10 @@ def _lower(
 
 
 def _beta_quantile(a: Floats, b: Floats, tail: float) -> Floats:
-    large = np.minimum(a, b) >= _LARGE_SHAPE
+    z = _NORMAL.inv_cdf(tail)
+    large = np.minimum(a, b) >= max(200, 50 * z**2)
     quantiles = np.empty_like(a)
-    quantiles[large] = _large_beta_quantile(a[large], b[large], _NORMAL.inv_cdf(tail))
+    quantiles[large] = _large_beta_quantile(a[large], b[large], z)
     if not large.all():
         from scipy.special import betaincinv
 
@@ -86,7 +86,7 @@ def _beta_quantile(a: Floats, b: Floats, tail: float) -> Floats:
 def _large_beta_quantile(a: Floats, b: Floats, z: float) -> Floats:
     """Cornish-Fisher on the logit, whose cumulants are polygamma functions of the shapes.
 
-    It is within 1e-7 of SciPy's, which slows as the shapes grow.
+    It is within 1e-7 of SciPy's, which is slow to import and slows as the shapes grow.
     """
     x, y = 1 / a, 1 / b
     mean = np.log(a / b) - (x - y) / 2 - (x**2 - y**2) / 12

@@ -50,7 +50,7 @@ def with_context(counts: Counts) -> Counts:
     expected = (_support > 0) | ~_present  # not so a class that is only ever predicted
     classes = classes.with_columns(
         **steps,
-        usual_share=overall(divide(_support, _rows)).fill_null(0),
+        usual_share=overall(divide(_support, _rows)).fill_null(1),
         expected=overall(expected),
         expected_classes=(expected & (pl.col("id") == 0)).sum(),
     )
@@ -149,6 +149,15 @@ def _worth(*names: str) -> pl.Expr:
     return pl.when(cells(names) > 0).then(worth.clip(lower_bound=1e-9)).otherwise(0.0)
 
 
+def _worth_with_errors(error: str) -> pl.Expr:
+    """What tp and an error are worth together: less, where the errors are the heavy rows."""
+    steps = {cell: step_of([cell]) for cell in ("tp", error)}
+    hit, miss = (pl.col(cell) + step for cell, step in steps.items())
+    hit_sq, miss_sq = (pl.col(f"{cell}_sq") + step**2 for cell, step in steps.items())
+    alike = hit * miss * (hit + miss) ** 2 / (miss**2 * hit_sq + hit**2 * miss_sq) - 2
+    return pl.min_horizontal(_worth("tp", error), alike.clip(lower_bound=1e-9))
+
+
 def _as_if(rows: pl.Expr, method: str, low: float = 0.0) -> Evidence:
     """Treat a value between `low` and 1 as a share of that many rows."""
 
@@ -173,7 +182,7 @@ def _spread(rows: pl.Expr) -> pl.Expr:
 
 
 _HALVES = {"fn": 0.5, "fp": 0.5}
-_ACTUAL = _worth("tp", "fn")
+_ACTUAL, _PREDICTED = _worth_with_errors("fn"), _worth_with_errors("fp")
 
 ACCURACY = proportion(["tp"], ["fn"], "total")
 F1 = proportion(
@@ -186,7 +195,7 @@ MEAN_RECALL = _class_mean({"fn": 1.0}, _present)
 MEAN_PRECISION = _class_mean({"fp": 1.0}, _present)
 MEAN_F1 = _class_mean(_HALVES, _present, bias=0.2)
 CORRELATION = _as_if(
-    pl.min_horizontal(_spread(_ACTUAL), _spread(_worth("tp", "fp"))), "the rarer class's rows", -1.0
+    pl.min_horizontal(_spread(_ACTUAL), _spread(_PREDICTED)), "the rarer class's rows", -1.0
 )
-AUC = _as_if(pl.min_horizontal(_ACTUAL, _worth("fp", "tn")), "the rarer class's rows")
+AUC = _as_if(pl.min_horizontal(_worth("tp", "fn"), _worth("fp", "tn")), "the rarer class's rows")
 ROW_MEAN = Evidence("Clopper-Pearson on rows", _row_mean_columns)

@@ -33,6 +33,7 @@ COLUMNS = pl.Schema(
         "absent": pl.String(),  # there is nothing to judge: a failure
     }
 )
+_NO_ENTRIES = pl.DataFrame(schema=COLUMNS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +45,13 @@ class Entries:
     def of(
         cls, frames: Sequence[pl.DataFrame], bound: Callable[[pl.DataFrame], Bound] | None
     ) -> "Entries":
-        return cls(
-            pl.concat([pl.DataFrame(schema=COLUMNS), *frames], how="diagonal_relaxed"), bound
-        )
+        return cls(pl.concat([_NO_ENTRIES, *frames], how="diagonal_relaxed"), bound)
 
     def overruled(self, frames: Sequence[pl.DataFrame]) -> "Entries":
         """With these further entries, which replace any of the same segment that have no rows."""
-        labels = pl.concat([pl.Series(dtype=pl.String), *(frame["label"] for frame in frames)])
+        if not frames:
+            return self
+        labels = pl.concat(frame["label"] for frame in frames)
         replaced = (pl.col("rows") == 0) & pl.col("label").is_in(labels.implode())
         return Entries.of([self.frame.filter(~replaced), *frames], self.bound)
 

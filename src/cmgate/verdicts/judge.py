@@ -114,8 +114,9 @@ def _gather(gate: Gate, limit: Limit, measurement: Measurement) -> tuple[Entries
     except ConfigError as error:
         raise ConfigError(f"{gate.locate('checks', limit.position, 'metric')}{error}") from None
     if not entries.frame.select((JUDGED | pl.col("absent").is_not_null()).any()).item():
-        skips = entries.frame["skip"]
-        cause = f"all was skipped ({skips[0]})" if len(skips) else "it covers no segment"
+        cause = "it covers no segment"
+        for label, why in entries.frame.select("label", "skip").head(1).iter_rows():
+            cause = f"every entry was skipped ({label}: {why})"
         nothing = absent(f"the check judged nothing: {cause}")
         entries = Entries.of([entries.frame, nothing], entries.bound)
     return entries, entries.frame if members is None else members
