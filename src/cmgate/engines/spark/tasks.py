@@ -36,9 +36,9 @@ def run(
             os.environ.setdefault("POLARS_MAX_THREADS", str(context.cpus()))
         import polars
 
-        import cmgate
+        from cmgate.version import __version__ as version
 
-        found = f"cmgate {cmgate.__version__} with Polars {polars.__version__}"
+        found = f"cmgate {version} with Polars {polars.__version__}"
         if found != wanted:  # pickled expressions mean the same only in one version
             raise ImportError(f"they have {found}, and the driver has {wanted}")
         from cmgate.engines.spark.failures import packed
