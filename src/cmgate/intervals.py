@@ -133,7 +133,6 @@ def spread(shares: Shares, sizes: NDArray[np.int64], compare: Compare) -> Bound:
         tail = alpha if upper else alpha / pairs
         high = _on_the_way(shares, tail, upper, np.cos(_ANGLES))
         low = _on_the_way(shares, tail, not upper, np.sin(_ANGLES))
-        extreme: Floats
         if upper:
             ends = np.maximum.reduceat(high, starts, 1), np.minimum.reduceat(low, starts, 1)
             extreme = compare(*ends).max(axis=0)
@@ -142,7 +141,7 @@ def spread(shares: Shares, sizes: NDArray[np.int64], compare: Compare) -> Bound:
             top, bottom = (np.lexsort((key, group))[starts] for key in (-high[even], low[even]))
             equal = compare(np.ones(1), np.ones(1))
             extreme = np.fmax(compare(high[:, top], low[:, bottom]).min(axis=0), equal)
-        return extreme
+        return np.asarray(extreme)
 
     return bound
 

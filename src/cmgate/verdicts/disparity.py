@@ -92,7 +92,7 @@ def spread_entries(limit: Limit, measured: Measured, members: pl.DataFrame) -> E
         low_at=pl.col("label").get(known.len() - 1 - known.reverse().arg_min()),
         segments=usable.sum(),
         overall=pl.col("overall").first(),
-        support=_support.filter(usable).sum(),
+        support=_support.get(quietest).fill_null(_support.filter(usable).sum()),
         rows=pl.col("rows").filter(usable).sum(),
         silent="in " + pl.col("label").get(quietest) + ", " + pl.col("silent").get(quietest),
         chance=(pl.col("chance").get(quietest) * usable.sum()).clip(0, 1),
