@@ -17,6 +17,7 @@ MID_SIZED = 4  # the fifth largest: 5.6% of the rows
 SOURCES = {
     "even": {},
     "uneven": {"spread": 0.5, "weak": True},
+    "uneven, small": {"spread": 0.5, "rows": 2000},
     "rare positives": {"prevalence": 0.05, "rows": 40_000},
     "mostly positives": {"prevalence": 0.9},
     "weighted": {"weighted": True},

@@ -47,7 +47,7 @@ def test_the_gate_is_short_valid_and_complete(table, cli, tmp_path):
     assert limited(gate, "metric", "by", "evidence")[1:] == [
         (metric, by, by and "significant")
         for by in (None, "country", "device")
-        for metric in ("recall", "precision")
+        for metric in ("recall", "precision", "accuracy")[: 3 if by else 2]
     ]
     assert cmgate.check(gate, table).passed
 

@@ -52,7 +52,9 @@ class Proposer:
         prevalence = floors.highest_value(self._whole(find("prevalence"))[1])[0]
         if self.floor("precision") <= prevalence:
             both.append("specificity")
-        return both + ["roc_auc"] * (not measured.lacks(find("roc_auc"))), both, []
+        ranked = [] if measured.lacks(find("roc_auc")) else ["roc_auc"]
+        # Accuracy rests on all of a segment's rows, so it notices a break in smaller ones.
+        return both + ranked, [*both, "accuracy"], []
 
     def _whole(self, wanted: Wanted) -> tuple[float | None, Shares]:
         estimates = self._measured.estimates(wanted, self._of).head(1)

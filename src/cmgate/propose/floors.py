@@ -16,7 +16,7 @@ _NORMAL = NormalDist()
 # A later value differs from today's by the noise of both samples, and the later may be smaller.
 _BOTH_SAMPLES = sqrt(1 + 1 / ROW_SHARE)
 _TAIL = _NORMAL.cdf(_BOTH_SAMPLES * _NORMAL.inv_cdf(0.01))
-_FURTHEST_FALL = 0.35  # or one unlucky handful of rows would lower the floor for every segment
+_FURTHEST_FALL = 0.3  # or one unlucky handful of rows would lower the floor for every segment
 
 
 def shares_of(measured: Measured, wanted: Wanted, estimates: pl.DataFrame) -> Shares:
