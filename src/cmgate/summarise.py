@@ -104,12 +104,19 @@ def summarise(scan: Scan, measurement: Measurement, verdicts: Verdicts, request:
         matrix=pl.DataFrame(schema=MATRIX) if measured.matrix is None else measured.matrix,
         per_class=_whole_counts(evaluate.class_values(counts, of_classes), weighted),
         fairness=_fairness(measured, values, focus, request),
-        checks=verdicts.checks,
+        checks=_entries(verdicts),
         summary=verdicts.summary,
         waivers=verdicts.waivers,
         curves=measured.curves,
         cutoffs=measured.cutoffs,
     )
+
+
+def _entries(verdicts: Verdicts) -> pl.DataFrame:
+    """An entry names its class only where its check does; otherwise it is of the positive one."""
+    checks = (limit.check for limit in verdicts.limits)
+    naming = [i for i, check in enumerate(checks) if check.per_class or check.class_ is not None]
+    return verdicts.checks.with_columns(pl.when(pl.col("check").is_in(naming)).then("class"))
 
 
 def _obtainable(measured: Measured, asked: Sequence[Wanted]) -> list[Wanted]:

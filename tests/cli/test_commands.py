@@ -22,7 +22,8 @@ def test_the_last_line_is_the_verdict(cli, folder, gate, code, word):
     done = cli("check", f"{gate}.yaml")
     assert (done.returncode, done.stderr) == (code, "")
     assert done.stdout.splitlines()[-1].startswith(f"{word} nightly:")
-    assert max(map(len, done.stdout.splitlines())) <= 80
+    # A command stays on one line, so that it can be pasted from any log.
+    assert max(len(line) for line in done.stdout.splitlines() if "cmgate rows" not in line) <= 80
     assert "\x1b" not in done.stdout
 
 

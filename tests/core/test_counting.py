@@ -47,7 +47,7 @@ def test_merged_halves_equal_the_whole_in_any_order(monkeypatch, settings):
     monkeypatch.setattr(
         LocalRows,
         "fold",
-        lambda self, columns, job: fold(self, columns, pickle.loads(pickle.dumps(job))),
+        lambda self, columns, job, _: fold(self, columns, pickle.loads(pickle.dumps(job))),
     )
     assert flat(
         cmgate.audit(frame.sample(fraction=1, shuffle=True, seed=0), by=BY, **settings)

@@ -29,7 +29,9 @@ def test_settings_that_cannot_hold(settings, message, path):
 
 def test_missing_extra(path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspark", None)
-    with pytest.raises(cmgate.ConfigError, match=r"needs pyspark\..*pip install 'cmgate\[spark\]'"):
+    with pytest.raises(
+        cmgate.ConfigError, match=r"needs pyspark\..*cmgate\[spark\] with: pip install"
+    ):
         cmgate.check(gate(), path, engine="spark")
 
 

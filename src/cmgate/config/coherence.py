@@ -227,3 +227,10 @@ def _waivers(gate: Gate) -> Problems:
             yield ("waivers", i, "check"), f"no check is named {quoted(waiver.check)}.{hint}"
         elif stray := set(waiver.segment or ()) - set(named[waiver.check].slicing):
             yield ("waivers", i, "segment"), f"that check has no segments of {listing(stray)}."
+        elif waiver.segment and _only_spreads(named[waiver.check]):
+            problem = "a gap or ratio without a `reference` is judged as a whole."
+            yield ("waivers", i, "segment"), f"{problem} Remove `segment`, or use `exclude`."
+
+
+def _only_spreads(check: Check) -> bool:
+    return check.reference is None and check.limits() == check.limits(*DISPARITY_LIMITS)

@@ -36,14 +36,18 @@ class Table(Protocol):
     def schema(self) -> pl.Schema:
         """The columns of all its files together. Those of a CSV are all text."""
 
+    @property
+    def seekable(self) -> bool:
+        """Whether a slice can be read without the rows before it."""
+
     def parts(self, columns: Sequence[str]) -> list[Part]:
         """All rows, in order, with just these columns, typed as in `schema`.
 
         Raises DataError if files lack one of them or conflict on it.
         """
 
-    def verify(self, columns: Sequence[str]) -> None:
-        """Raise DataError if checksums stored with these columns show damage."""
+    def verify(self, columns: Sequence[str], filters: Sequence[pl.Expr] = ()) -> None:
+        """Raise DataError if checksums show damage, outside partitions that a filter rules out."""
 
     def blame(self, columns: Sequence[str], error: BaseException) -> DataError:
         """Turn the error of a failed scan into a message that names the file and the fix."""

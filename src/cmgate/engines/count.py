@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import prod
 
 import polars as pl
 
 from cmgate.data.rules import Rule
+from cmgate.engines.crowds import refuse_crowds
 from cmgate.engines.layout import Layout, choose_layout, estimate_values, keys_of
 from cmgate.engines.rows import SCANNED, Rows
-from cmgate.errors import DataError, listing, quoted
-from cmgate.plan.model import MAX_CLASSES, MAX_SEGMENTS, ROWS, Key, Plan, columns_of
+from cmgate.plan.model import ROWS, Key, Plan, columns_of
 from cmgate.tally import MAX, Slicing, Tallies, Tally, merging
 from cmgate.values import is_text
 
@@ -26,15 +25,9 @@ def count(rows: Rows, plan: Plan) -> Tallies:
     layout = Layout.single(plan)
     if plan.tallies and (size is None or size > _SMALL_TABLE):
         values = estimate_values(plan, rows.glimpses(reads), size)
-        crowds = [(s, MAX_SEGMENTS) for s in plan.slicings] + [
-            ((o,), MAX_CLASSES) for o in plan.outcomes
-        ]
-        if doubts := [
-            (s, most) for s, most in crowds if prod(values.get(k, 1) for k in s) > most / 2
-        ]:
-            rows.fold(reads, _RefuseCrowds(plan, doubts, rows.name))
+        refuse_crowds(rows, plan, values)
         layout = choose_layout(plan, values, size)
-    return rows.fold(reads, _Count(plan, layout))
+    return rows.fold(reads, _Count(plan, layout), plan.filters)
 
 
 @dataclass
@@ -105,49 +98,12 @@ def _counting(tally: pl.DataFrame) -> pl.DataFrame:
     return tally.filter(pl.col("count") != 0).drop("stored") if "stored" in tally else tally
 
 
-@dataclass(frozen=True)
-class _RefuseCrowds:
-    """Refuse keys with too many values before a tally of them fills the memory."""
-
-    plan: Plan
-    doubts: Sequence[tuple[Slicing, int]]
-    table: str
-
-    def __call__(self, frame: pl.LazyFrame) -> Tallies:
-        keys = {**self.plan.keys, **self.plan.outcomes}
-        sizes = {
-            str(i): pl.struct(keys[name].expr.alias(name) for name in slicing)
-            .hash()
-            .approx_n_unique()
-            for i, (slicing, _) in enumerate(self.doubts)
-        }
-        kept = self.plan.kept(frame)
-        for rows in (kept.head(2 * MAX_SEGMENTS), kept):  # an id shows in the first rows
-            found = rows.select(**sizes).collect(engine="streaming").row(0)
-            for (slicing, most), number in zip(self.doubts, found, strict=True):
-                if number > 1.05 * most:
-                    raise too_many(self.table, [keys[name].column for name in slicing], most)
-        return {}
-
-
-def too_many(table: str, columns: Sequence[str], most: int) -> DataError:
-    if most == MAX_CLASSES:
-        return DataError(
-            f"{table}: column {quoted(columns[0])} holds more than {most:,} classes, which is the"
-            " limit. If it holds scores, give it as `score` with a `cutoff` (--score, --cutoff)."
-        )
-    return DataError(
-        f"{table}: slicing by {listing(columns)} gives more than {most:,} segments, which is the"
-        " limit. Is it an id? Slice by a coarser column, or cut it with `bins` (--bin)."
-    )
-
-
 def examples(rows: Rows, plan: Plan, rules: Sequence[Rule]) -> list[list[str | None]]:
     """A few of the values that break each rule. It scans again, so only failures pay for them."""
     reads = columns_of(
         [plan.where, plan.window, *(e for r in rules for e in (r.broken, r.example))]
     )
-    found = rows.fold(reads, _Examples(replace(plan, derived={}), rules))
+    found = rows.fold(reads, _Examples(replace(plan, derived={}), rules), plan.filters)
     return [found[str(i), ()].frame["value"].sort().head(3).to_list() for i in range(len(rules))]
 
 

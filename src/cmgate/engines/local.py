@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
@@ -33,7 +33,6 @@ class LocalRows:
     table: Table
     progress: Progress | None = None
     steps: tuple[_Step, ...] = ()
-    _verified: set[str] = field(default_factory=set)
 
     @property
     def name(self) -> str:
@@ -58,7 +57,7 @@ class LocalRows:
     def glimpses(self, columns: Sequence[str]) -> list[pl.DataFrame]:
         parts = self._parts(columns)
         places = [(parts[0], 0)]
-        if (size := _size(parts)) and size > _GLIMPSES * _GLIMPSE_ROWS:
+        if (size := _size(parts)) and size > _GLIMPSES * _GLIMPSE_ROWS and self.table.seekable:
             middle, last = parts[len(parts) // 2], parts[-1]
             places += [
                 (middle, (middle.rows or 0) // 2),
@@ -77,7 +76,7 @@ class LocalRows:
         ids = [f"cmgate:id{i}" for i in range(len(join.left))]
         needed = columns_of([*join.right, *join.take.values(), join.latest])
         with other._blaming(needed):
-            other._verify(needed)
+            other.table.verify(other._stored(needed))
             right = _one_row_per_id(other.frame(needed), join, ids)
 
         def apply(frame: pl.LazyFrame) -> pl.LazyFrame:
@@ -87,13 +86,15 @@ class LocalRows:
         step = _Step(apply, columns_of(join.left), right.drop(ids).schema)
         return replace(self, steps=(*self.steps, step))
 
-    def fold(self, columns: Sequence[str], job: Job) -> Tallies:
+    def fold(self, columns: Sequence[str], job: Job, filters: Sequence[pl.Expr] = ()) -> Tallies:
         parts = self._parts(columns)
         whole = all(step.adds is not None for step in self.steps)
         tallies: Tallies = {}
         done = 0
         with self._blaming(columns):
-            self._verify(columns)
+            joined = {name for step in self.steps for name in step.adds or ()}
+            own = [each for each in filters if joined.isdisjoint(columns_of([each]))]
+            self.table.verify(self._stored(columns), own)
             for part in parts:
                 if self.progress:
                     self.progress(done, _size(parts))
@@ -128,11 +129,6 @@ class LocalRows:
         for step in self.steps:
             frame = step.apply(frame)
         return frame.select(pl.selectors.by_name(columns)) if self.steps else frame
-
-    def _verify(self, columns: Sequence[str]) -> None:
-        if fresh := [name for name in self._stored(columns) if name not in self._verified]:
-            self.table.verify(fresh)
-            self._verified.update(fresh)
 
     def _confirm(self, promised: int, scanned: int) -> None:
         if promised != scanned:

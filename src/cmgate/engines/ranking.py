@@ -49,10 +49,10 @@ def _ranges(parts: Sequence[pl.LazyFrame]) -> Iterator[pl.LazyFrame]:
         )
         frames = [part.filter(inside) for part in parts]
         crowded = marks.filter(inside).height > 1.2 * per_range
-        yield pl.concat(map(_pooled, frames) if crowded else frames, parallel=False)
+        yield pl.concat(map(pooled, frames) if crowded else frames, parallel=False)
 
 
-def _pooled(rows: pl.LazyFrame) -> pl.LazyFrame:
+def pooled(rows: pl.LazyFrame) -> pl.LazyFrame:
     """Rows with one score cannot be split between ranges, but they can be added up."""
     weight = pl.col("weight").sum() if "weight" in rows.collect_schema() else pl.len()
     return rows.group_by(pl.exclude("weight")).agg(weight=weight.cast(pl.Float64))

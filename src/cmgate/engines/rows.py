@@ -61,8 +61,11 @@ class Rows(Protocol):
     def join(self, other: Self, join: Join) -> Self:
         """Raises RepeatedIds."""
 
-    def fold(self, columns: Sequence[str], job: Job) -> Tallies:
-        """Run the job on all rows, a share at a time, and merge its tallies."""
+    def fold(self, columns: Sequence[str], job: Job, filters: Sequence[pl.Expr] = ()) -> Tallies:
+        """Run the job on all rows, a share at a time, and merge its tallies.
+
+        `filters` are conditions that the job applies; partitions that they rule out need no check.
+        """
 
     def rank(self, ranking: Ranking) -> Tallies:
         """Merge `engines.ranking.sweep` over ranges of the score."""

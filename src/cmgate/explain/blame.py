@@ -99,27 +99,6 @@ def of_one_class(cell: str) -> bool:
     return cell.removeprefix(MOVED) in CELLS
 
 
-def membership(
-    cell: str, actual: pl.Expr, predicted: pl.Expr, baseline: pl.Expr
-) -> tuple[pl.Expr, pl.Expr]:
-    """Whether a row with one label is in a cell, and for a cell of one class, of which."""
-    right, was_right = predicted.eq_missing(actual), baseline.eq_missing(actual)
-    moved = predicted.ne_missing(baseline)
-    return {
-        "total": (pl.lit(True), actual),
-        "wrong": (~right, actual),
-        "tp": (right, actual),
-        "fn": (~right, actual),
-        "fp": (~right, predicted),
-        "to_right": (right & moved, actual),
-        "to_wrong": (was_right & moved, actual),
-        "to_tp": (right & moved, actual),
-        "to_fn": (was_right & moved, actual),
-        "to_fp": (~right & moved, predicted),
-        "to_tn": (~was_right & moved, baseline),
-    }[cell]
-
-
 def amounts(measured: Measured, cell: str) -> pl.DataFrame:
     """A cell's `count` and `weight` by `id` and `class`, which is null for a cell of whole rows."""
     counts = measured.counts

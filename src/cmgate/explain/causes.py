@@ -9,12 +9,12 @@ from cmgate.explain.blame import (
     MOVED,
     amounts,
     by_cell,
-    membership,
     of_one_class,
     value_columns,
 )
 from cmgate.measure.model import Measured, Measurement
 from cmgate.metrics import evaluate
+from cmgate.metrics.counts import membership
 from cmgate.metrics.evidence import cells
 from cmgate.metrics.model import Wanted
 from cmgate.result import Carrier, Confusion, Explanation, Shift

@@ -9,7 +9,7 @@ import polars as pl
 from cmgate.atomic import staged
 from cmgate.errors import CmgateError
 from cmgate.reports import View
-from cmgate.reports.csv import _changes as spreadsheet_changes
+from cmgate.reports.csv import spreadsheet_changes
 from cmgate.reports.entries import replaced
 from cmgate.reports.markdown import escaped
 from cmgate.reports.outline.blocks import Table

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from cmgate.explain.blame import membership
 from cmgate.measure.confusion import Confusion
 from cmgate.measure.scan import Scan
+from cmgate.metrics.counts import membership
 from cmgate.plan.build import SIDES
 from cmgate.values import class_name
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from cmgate.config.model import Gate
-from cmgate.engines.count import too_many
+from cmgate.engines.crowds import too_many_classes
 from cmgate.errors import ConfigError, listing, quoted, suggestion
 from cmgate.measure.segments import differing_in_case
 from cmgate.measure.validate import Validation
@@ -78,7 +78,7 @@ def settle_classes(
     label, lenient = str(gate.columns.label), gate.invalid_predictions == "wrong"
     for column, found in {label: labels, **predictions}.items():
         if found["name"].count() > MAX_CLASSES and not (lenient and column != label):
-            raise too_many(validation.rows.name, [column], MAX_CLASSES)
+            raise too_many_classes(validation.rows.name, column)
     scores = [
         c
         for c, found in predictions.items()

@@ -6,7 +6,8 @@ from math import prod
 
 import polars as pl
 
-from cmgate.engines.count import tally_of, too_many
+from cmgate.engines.count import tally_of
+from cmgate.engines.crowds import too_many_segments
 from cmgate.errors import listing, quoted
 from cmgate.plan.model import MAX_SEGMENTS, ROWS, Key, Plan
 from cmgate.result_frames import segment_columns
@@ -63,7 +64,7 @@ class Segments:
         found = {s: frame.to_series() for s, frame in zip(slicings, combinations, strict=True)}
         if sum(map(len, found.values())) - 1 > MAX_SEGMENTS:
             largest = max(found, key=lambda slicing: len(found[slicing]))
-            raise too_many(table, [plan.keys[key].column for key in largest], MAX_SEGMENTS)
+            raise too_many_segments(table, [plan.keys[key].column for key in largest])
         return cls(plan, codings, found)
 
     def __len__(self) -> int:
@@ -124,7 +125,7 @@ class Segments:
         """The codes as one number that sorts as they do."""
         room = prod(len(self.codings[key].names) for key in slicing)
         if room >= 2**127:
-            raise too_many(table, [self.plan.keys[key].column for key in slicing], MAX_SEGMENTS)
+            raise too_many_segments(table, [self.plan.keys[key].column for key in slicing])
         dtype = pl.UInt32 if room < 2**31 else pl.Int128
         packed = pl.lit(0, dtype)
         for key in slicing:

@@ -86,6 +86,27 @@ def row_totals(
     return tally.group_by("id").agg(*sums(cells, weighted), *step, *more)
 
 
+def membership(
+    cell: str, actual: pl.Expr, predicted: pl.Expr, baseline: pl.Expr
+) -> tuple[pl.Expr, pl.Expr]:
+    """Whether a row with one label is in a cell, and for a cell of one class, of which."""
+    right, was_right = predicted.eq_missing(actual), baseline.eq_missing(actual)
+    moved = predicted.ne_missing(baseline)
+    return {
+        "total": (pl.lit(True), actual),
+        "wrong": (~right, actual),
+        "tp": (right, actual),
+        "fn": (~right, actual),
+        "fp": (~right, predicted),
+        "to_right": (right & moved, actual),
+        "to_wrong": (was_right & moved, actual),
+        "to_tp": (right & moved, actual),
+        "to_fn": (was_right & moved, actual),
+        "to_fp": (~right & moved, predicted),
+        "to_tn": (~was_right & moved, baseline),
+    }[cell]
+
+
 def from_matrix(
     matrix: pl.DataFrame, segments: int, names: Sequence[str], costs: pl.Expr | None = None
 ) -> Counts:
@@ -95,14 +116,12 @@ def from_matrix(
     (null for a prediction of no class), `invalid`, and the measures.
     """
     weighted, paired = "weight" in matrix, "baseline" in matrix
-    actual, predicted, baseline = pl.col("actual"), pl.col("predicted"), pl.col("baseline")
-    right, was_right = predicted.eq_missing(actual), baseline.eq_missing(actual)
-    moved = predicted.ne_missing(baseline)
-    sides = {"actual": {"tp": right, "fn": ~right}, "predicted": {"fp": ~right}}
-    if paired:
-        sides["actual"] |= {"to_tp": right & moved, "to_fn": was_right & moved}
-        sides["predicted"] |= {"to_fp": ~right & moved}
-        sides["baseline"] = {"to_tn": ~was_right & moved}
+    outcome = pl.col("actual"), pl.col("predicted"), pl.col("baseline")
+    right, was_right = (said.eq_missing(outcome[0]) for said in outcome[1:])
+    sides: dict[str, dict[str, pl.Expr]] = {}
+    for cell in ("tp", "fn", "fp", *(f"to_{cell}" for cell in CELLS if paired)):
+        holds, of = membership(cell, *outcome)
+        sides.setdefault(of.meta.output_name(), {})[cell] = holds
     cells = matrix.lazy()
     pieces = [
         cells.group_by("id", pl.col(side).alias("class")).agg(sums(conditions, weighted))

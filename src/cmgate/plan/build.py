@@ -60,6 +60,7 @@ def build_plan(
         measures=measures,
         rules=tuple({(rule.column, rule.problem): rule for rule in every_rule}.values()),
         flags=flags,
+        expects_junk=gate.invalid_predictions == "wrong",
         newest={name: columns.time(name).expr for name, e in gate.expect.items() if e.newer_than},
     )
     slicings = [*map(plan.slicing, gate.slicings), *((key,) for key in keys if key.startswith("e"))]

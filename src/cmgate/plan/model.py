@@ -48,6 +48,12 @@ class Plan:
     # Columns that outcomes and measures share, computed once. Their names begin with
     # "cmgate:", so as to hide none of the table's.
     derived: Mapping[str, pl.Expr] = field(default_factory=dict)
+    expects_junk: bool = False  # among the predictions
+
+    @property
+    def filters(self) -> list[pl.Expr]:
+        """Conditions that every row it looks at meets."""
+        return [c for c in (self.where, None if self.newest else self.window) if c is not None]
 
     @property
     def reads(self) -> list[str]:

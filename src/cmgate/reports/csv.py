@@ -14,13 +14,13 @@ _NUMBER = r"^[+-]?\d+(?:\.\d+)?$"
 def render(result: Result, view: View) -> str:
     rows = table(result)
     for name in rows.select(pl.col(pl.String)).columns:
-        changes = _changes(rows[name].unique())
+        changes = spreadsheet_changes(rows[name].unique())
         if changes.height:
             rows = rows.with_columns(pl.col(name).replace(changes["old"], changes["new"]))
     return rows.write_csv()
 
 
-def _changes(distinct: pl.Series) -> pl.DataFrame:
+def spreadsheet_changes(distinct: pl.Series) -> pl.DataFrame:
     """A leading apostrophe keeps a formula as text. A number, such as class -1, needs none."""
     text = without_control_codes(pl.col("old"))
     formula = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)

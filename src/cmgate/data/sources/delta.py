@@ -35,7 +35,7 @@ def open_delta(location: Location) -> DeltaSource:
     if find_spec("deltalake") is None:
         raise DataError(
             f"{shown(location)} is a Delta table, and reading one needs the deltalake package. "
-            "Install it with: pip install deltalake (cmgate's `delta` extra)"
+            "Install the extra cmgate[delta] with: pip install deltalake"
         )
     import deltalake
 

@@ -45,6 +45,7 @@ class Union:
         self._keep = keep
         # Writers give a Parquet file without rows any schema at all.
         self._sources = [s for s in sources if s.rows != 0 or not s.typed] or sources[:1]
+        self.seekable = all(source.typed for source in self._sources)
         self._keys = partition_types(source.location.partition for source in self._sources)
         self._layouts = self._find_layouts()
         self._layout_of = {s: layout for layout in self._layouts for s in layout.sources}
@@ -64,7 +65,6 @@ class Union:
         return list(sizing.joined(parts))
 
     def verify(self, columns: Sequence[str], filters: Sequence[pl.Expr] = ()) -> None:
-        """Partitions that one of the `filters` rules out by itself are not read."""
         for layout in self._layouts:
             own = _own_names(layout, columns)
             for source in self._unpruned(layout, filters):

@@ -19,7 +19,7 @@ def spark_opener(data: Any, master: str | None, table: str | None) -> tuple[obje
     if missing := [name for name in ("pyspark", "pandas") if find_spec(name) is None]:
         raise ConfigError(
             f"The Spark engine needs {' and '.join(missing)}."
-            " Install the extra with: pip install 'cmgate[spark]'"
+            " Install the extra cmgate[spark] with: pip install pyspark pandas"
         )
     from cmgate.engines.spark.inputs import CatalogueTable
     from cmgate.engines.spark.rows import open_spark

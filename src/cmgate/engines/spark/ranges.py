@@ -11,7 +11,7 @@ from itertools import groupby
 
 import polars as pl
 
-from cmgate.engines.ranking import no_rows, sweep
+from cmgate.engines.ranking import no_rows, pooled, sweep
 from cmgate.engines.rows import Job
 from cmgate.engines.spark.stream import Read, Stream
 from cmgate.engines.spark.tasks import PARCELS, Batches, opened, parcel, run, sent, tallied
@@ -99,10 +99,8 @@ def _dealt(read: Read, ranges: _Ranges, at_once: int, batches: Batches) -> Batch
         for chunk in part.frame.with_columns(ranges.number).collect_batches(chunk_size=at_once):
             pieces = chunk.partition_by("range", as_dict=True, include_key=False)
             for (number,), rows in pieces.items():
-                if number in ranges.crowded:
-                    keys = [name for name in rows.columns if name != "weight"]
-                    rows = roll_up(_weighted(rows.lazy()), keys, ["weight"]).collect()
-                yield parcel(number, rows)
+                crowded = number in ranges.crowded
+                yield parcel(number, pooled(rows.lazy()).collect() if crowded else rows)
 
 
 def _swept(ranking: Ranking, batches: Batches) -> Iterator[Tallies]:

@@ -54,7 +54,7 @@ class SparkRows:
     def join(self, other: Self, join: Join) -> Self:
         return replace(self, input=Joined(self.input, other.input, join))
 
-    def fold(self, columns: Sequence[str], job: Job) -> Tallies:
+    def fold(self, columns: Sequence[str], job: Job, filters: Sequence[pl.Expr] = ()) -> Tallies:
         return self._fold(self.input.stream(self._some(columns)), job)
 
     def rank(self, ranking: Ranking) -> Tallies:
@@ -94,6 +94,7 @@ class _Share:
     name: str
     part: Part
     files: Sequence[str] = ()
+    seekable: bool = False
 
     @property
     def schema(self) -> pl.Schema:
