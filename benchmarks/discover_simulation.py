@@ -92,7 +92,7 @@ def trial(scenario, seed):
     elif scenario.baseline:
         before = table(rng, scenario.rows, scenario.baseline_error_rate)
         frame = pl.concat([frame.with_columns(version=2), before.with_columns(version=1)])
-        settings |= {"where": "version = 2", "baseline_where": "version = 1"}
+        settings |= {"config": {"where": "version = 2", "baseline": {"where": "version = 1"}}}
     result = discover(frame, depth=scenario.depth, metric=scenario.metric, **settings)
     return [finding["segment"] for finding in result.findings], weak
 
@@ -118,7 +118,10 @@ def main():
         scenario = SCENARIOS[name]
         first, other = simulate(scenario, trials)
         found = f"{first / trials:.0%}" if scenario.planted else ""
-        print(f"| {name} | {scenario.rows:,} | {trials} | {found} | {other / trials:.0%} |")
+        print(
+            f"| {name} | {scenario.rows:,} | {trials} | {found} | {other / trials:.0%} |",
+            flush=True,
+        )
         missed |= first < 0.95 * trials if scenario.planted else other > 0.05 * trials
     return int(missed)
 

@@ -42,7 +42,7 @@ class Weights:
             return Weights(self.state[at], rows, rows, rows)
         return Weights(self.state[at], rows, self.weight[at], self.square[at])
 
-    def sums(self, group: Integers, groups: int) -> Floats:
+    def sums(self, group: NDArray[np.signedinteger], groups: int) -> Floats:
         """In the shape that `statistics` takes, for each group."""
         cell = group * STATES + self.state
         weight = np.bincount(cell, self.weight, groups * STATES)

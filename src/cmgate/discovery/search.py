@@ -149,7 +149,7 @@ def _findings(
                 rows=distinct.rows[i],
                 value=value,
                 rest=rest,
-                p_value=min(math.erfc(suspects.z[at] / math.sqrt(2)) / 2 * suspects.tried, 1.0),
+                p_value=min(math.erfc(suspects.z[at] / math.sqrt(2)) * suspects.tried, 1.0),
                 excess=float(errors[i]),
                 check=check_for(target, of, segment, value, rest, needs),
             )

@@ -40,7 +40,7 @@ class _Batch:
 
 def find_suspects(cells: Cells, design: Design, confidence: float) -> Suspects:
     def threshold(tried: int) -> float:
-        return -NormalDist().inv_cdf((1 - confidence) / max(tried, 2))  # Bonferroni
+        return -NormalDist().inv_cdf((1 - confidence) / 2 / max(tried, 1))  # Bonferroni, two-sided
 
     whole = cells.segments(())[1].sum(axis=0)
     batches: dict[Slicing, _Batch] = {}
