@@ -4,6 +4,7 @@ python -m benchmarks [CASE...] [--rows N] [--repeats N] [--folder DIR]
 """
 
 import argparse
+import compileall
 import importlib.util
 import json
 import statistics
@@ -138,6 +139,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--folder", default=".benchmark-data", help="where the tables are kept")
     options = parser.parse_args()
+    compileall.compile_dir(Path(cmgate.__file__).parent, quiet=1)  # as pip does for the peers
     known = cases(Tables(Path(options.folder).resolve()), options.rows)
     names = list(known) if options.names == ["all"] else options.names or ["standard", "small"]
     if unknown := set(names) - set(known):

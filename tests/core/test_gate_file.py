@@ -128,3 +128,9 @@ def test_files_that_are_no_gate(load):
     ):
         with pytest.raises(ConfigError, match=message):
             load(text)
+
+
+def test_the_where_flag_narrows_the_baseline_unless_it_picks_the_candidate(load):
+    text = HEAD + CHECK + "baseline: {where: v = 1}"
+    assert "country" in load(text, where="country = 'NO'").baseline.where
+    assert load(text, where="v = 2").baseline.where == "v = 1"

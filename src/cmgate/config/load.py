@@ -132,15 +132,20 @@ def _override(document: dict[str, Any], setting: str, value: Any) -> tuple[str, 
 
 
 def _narrowed(gate: Gate, condition: str) -> Gate:
-    """AND a condition with the gate's `where`, and with the baseline's."""
-    named_columns(condition, "--where")
+    """AND a condition with the gate's `where`, and with the baseline's.
+
+    One on a column that picks the baseline's rows, such as a version, picks the candidate's.
+    """
+    named = {name.casefold() for name in named_columns(condition, "--where")}
 
     def both(where: str | None) -> str:
         return f"({where}\n) AND ({condition}\n)" if where else condition
 
     baseline = gate.baseline
     if baseline and baseline.where:
-        baseline = baseline.model_copy(update={"where": both(baseline.where)})
+        theirs = named_columns(baseline.where, "baseline.where")
+        if named.isdisjoint(name.casefold() for name in theirs):
+            baseline = baseline.model_copy(update={"where": both(baseline.where)})
     return gate.model_copy(update={"where": both(gate.where), "baseline": baseline})
 
 

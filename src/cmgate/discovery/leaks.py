@@ -74,7 +74,7 @@ def by_values(values: pl.Series, outcomes: Sequence[pl.Series], classes: Classes
     """For a column of few values. `outcomes` are the true and predicted classes of its rows."""
     if not outcomes or len(values) < _FEWEST_ROWS:
         return None
-    if _explained(values, outcomes[0]) > 0.95:
+    if share_explained(values, outcomes[0]) > 0.95:
         return "gives away the label"
     names = values.to_frame().select(class_name(pl.first(), values.dtype)).to_series()
     said = classes.positions(names)
@@ -102,7 +102,7 @@ def by_ranks(numbers: pl.Series, outcomes: Sequence[pl.Series]) -> str | None:
     return "looks like a model's score" if ((auc - 0.5).abs() > enough - 0.5).any() else None
 
 
-def _explained(values: pl.Series, classes: pl.Series) -> float:
+def share_explained(values: pl.Series, classes: pl.Series) -> float:
     """The share of the classes' variety (Gini's) that the values account for."""
     frame = pl.DataFrame({"value": values, "class": classes}).drop_nulls("class")
     n = pl.col("len").cast(pl.Float64)

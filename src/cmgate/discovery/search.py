@@ -20,10 +20,9 @@ from cmgate.discovery.suspects import ANY, Suspects, excess, find_suspects
 from cmgate.discovery.target import Side, Target, searchable
 from cmgate.engines.rows import Progress
 from cmgate.errors import ConfigError, DataError, quoted
-from cmgate.measure.compare import _gate_of, _is_result, _without_absent_scores, measure
-from cmgate.measure.scan import Demand, Scan, scan
-from cmgate.measure.tables import open_source
-from cmgate.opening import Opened, open_run
+from cmgate.measure.compare import is_result, measure
+from cmgate.measure.scan import Demand
+from cmgate.opening import open_run
 from cmgate.result import Finding, Result, Search
 from cmgate.summarise import Request, summarise
 from cmgate.verdicts.judge import Verdicts
@@ -54,7 +53,7 @@ def discover(
     named = columns.split(",") if isinstance(columns, str) else list(columns or ())
     run = open_run(config, data, as_of, progress, settings, also_by=named)
     gate = run.source.gate
-    if gate.baseline and gate.baseline.path and _is_result(gate.baseline.path[0]):
+    if gate.baseline and gate.baseline.path and is_result(gate.baseline.path[0]):
         raise ConfigError(
             f"The baseline {gate.baseline.path[0]} is a saved result, which has no rows to search."
             " Give the baseline's table or its column (--baseline, --baseline-prediction)."
@@ -67,8 +66,8 @@ def discover(
         compared = measurement.baseline is not None
         target = Target.settle(wanted, gate, measured, compared, measurement.paired)
     sides = [Side.of(found, target)]
-    if target.design == "independent":
-        sides.append(Side.of(_baseline_scan(run), target, is_baseline=True))
+    if found.unpaired:
+        sides.append(Side.of(found.unpaired, target, is_baseline=True))
 
     choice = choose(sides, named, depth)
     cells = count_cells(sides, choice, depth)
@@ -102,18 +101,6 @@ def discover(
             " or name fewer --columns."
         )
     return replace(result, search=search, findings=findings, warnings=warnings)
-
-
-def _baseline_scan(run: Opened) -> Scan:
-    """The rows of a baseline that is not paired."""
-    source, baseline = run.source, run.source.gate.baseline
-    assert baseline is not None
-    theirs = _gate_of(source.gate, baseline)
-    if baseline.path:
-        source = open_source(theirs, baseline.path, source.as_of, run.opener)
-        theirs = source.gate
-    source = replace(source, gate=theirs.model_copy(update={"segments": [], "checks": []}))
-    return scan(_without_absent_scores(source, Demand()), [Demand()])
 
 
 def _findings(

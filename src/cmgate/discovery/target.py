@@ -7,7 +7,6 @@ import polars as pl
 
 from cmgate.config.model import Gate
 from cmgate.discovery.statistics import APART, BAD, BEFORE, GOOD, NOW, Design, Share
-from cmgate.engines.count import count
 from cmgate.errors import ConfigError, listing, quoted
 from cmgate.intervals import Floats
 from cmgate.measure.classes import Classes
@@ -16,12 +15,10 @@ from cmgate.measure.model import Measured
 from cmgate.measure.scan import Scan
 from cmgate.measure.tables import Source
 from cmgate.measure.tags import Tags
-from cmgate.measure.validate import Validation
 from cmgate.metrics.model import Metric, Wanted
 from cmgate.metrics.registry import METRICS, find
 from cmgate.plan.build import SIDES
 from cmgate.plan.model import ROWS, Key, Plan
-from cmgate.plan.tags import tag_plan
 from cmgate.tally import STEP
 
 STATE = "state"
@@ -166,18 +163,12 @@ def _of_classes(scan: Scan, of: str | None) -> _Read:
 
 
 def _of_tags(scan: Scan, of: str | None) -> _Read:
-    # Tags are counted as stored once more, to learn how they are spelt.
-    rows, overall = scan.source.rows, replace(scan.plan, keys={}, slicings=((),))
-    as_stored = tag_plan(overall)
-    outcomes = Tags(scan.source.gate, overall, Validation(rows, as_stored, count(rows, as_stored)))
-    plan = outcomes._plan_again() or as_stored
+    outcomes = scan.outcomes
+    assert isinstance(outcomes, Tags)
+    plan = outcomes.counted_plan
     named = {name: key.expr for name, key in plan.outcomes.items()}
-    stored, names = outcomes._named("actual")
-    classes = outcomes.classes
-    found = of and classes.find(of)
-    tags = [found] if found else []
-    if found:
-        tags += stored.filter(classes.positions(names) == classes.names.index(found)).to_list()
+    found = of and outcomes.classes.find(of)
+    tags = outcomes.spellings(found) if found else []
 
     def holds(side: str) -> pl.Expr:
         among = pl.element().cast(pl.String).is_in(pl.Series(tags, dtype=pl.String).implode())

@@ -1,6 +1,6 @@
 """Counting a plan: lazy aggregations that share one scan."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -9,13 +9,15 @@ from cmgate.data.rules import Rule
 from cmgate.engines.crowds import refuse_crowds
 from cmgate.engines.layout import Layout, choose_layout, estimate_values, keys_of
 from cmgate.engines.rows import SCANNED, Rows
-from cmgate.plan.model import ROWS, Key, Plan, columns_of
-from cmgate.tally import MAX, Slicing, Tallies, Tally, merging
+from cmgate.plan.model import ROWS, Plan, columns_of
+from cmgate.tally import MAX, Slicing, Tallies, Tally, merge, merging
 from cmgate.values import is_text
 
 WHOLE = ("whole", ())  # rule0, rule1 and so on, and the flags: each a number of rows
 NEWEST = ("newest", ())
 _SMALL_TABLE = 200_000
+_BATCH_ROWS = 4_000_000
+_STORED = "stored"
 _TEXT = pl.Categorical(pl.Categories("text", "cmgate"))  # shared, so that tallies merge by code
 
 
@@ -47,55 +49,76 @@ class _Count:
 
     def _count(self, frame: pl.LazyFrame) -> Tallies:
         plan = self.plan
-        keys: dict[str, Key] = {**plan.keys, **plan.outcomes}
-        text = [name for name, key in keys.items() if is_text(key.dtype)]
-        columns = {name: key.expr for name, key in keys.items()}
-        for name in text:
-            bits = pl.UInt8 if name in self.layout.narrow else pl.UInt32
-            columns[name] = columns[name].cast(pl.Categorical(pl.Categories.random(physical=bits)))
-        conditions = {f"rule{i}": rule.broken for i, rule in enumerate(plan.rules)} | dict(
-            plan.flags
-        )
-        if plan.newest:
-            frame = (frame if plan.where is None else frame.filter(plan.where)).cache()
-        rows = plan.kept(frame).with_columns(**columns, **plan.measures, **conditions)
-        rows = rows.select(*columns, *plan.measures, *conditions)
-        measures = merging(plan.measures)
-        measures.append(
-            pl.len().cast(pl.Int64).alias("stored" if "count" in plan.measures else "count")
-        )
+        # What is counted over all rows rides along as measures: a query of its own would make
+        # Polars hold the rows in memory for it.
+        conditions = {f"rule{i}": r.broken for i, r in enumerate(plan.rules)} | dict(plan.flags)
+        newest = {f"{MAX}{i}": time for i, time in enumerate(plan.newest.values())}
+        riders = conditions | (newest if plan.window is None else {})
+        columns = {**self._keys(), **plan.measures, **riders}
+        rows = plan.kept(frame).with_columns(**columns).select(*columns)
+        wanted = [(name, group) for name in plan.tallies for group in self.layout.groups]
+        tallies: Tallies = {}
+        for batch in _batches(rows) if len(wanted) > 1 else [rows]:
+            found = {
+                at: self._tally(batch, *at, riders if at == wanted[0] else ()) for at in wanted
+            }
+            tallies = merge(tallies, found)
 
-        queries: dict[tuple[str, tuple[Slicing, ...]], tuple[tuple[str, ...], pl.LazyFrame]] = {}
-        if conditions or len(plan.tallies) * len(self.layout.groups) > 1:
-            rows = rows.cache()
-        for name, outcomes in plan.tallies.items():
-            lists = [outcome for outcome in outcomes if keys[outcome].dtype.is_nested()]
-            for group in self.layout.groups:
-                by = (*keys_of(group), *outcomes)
-                items = rows.select(*by, *plan.measures)
-                if lists:
-                    items = items.explode(lists, empty_as_null=False, keep_nulls=False)
-                tally = items.group_by(by).agg(measures)
-                queries[name, group] = by, tally.cast({key: _TEXT for key in by if key in text})
+        first = tallies[wanted[0]].frame if wanted else rows.select(merging(riders)).collect()
         if conditions:
-            queries[WHOLE] = (), rows.select(pl.col(*conditions).sum().cast(pl.Int64))
-        if plan.newest:
-            newest = {f"{MAX}{i}": time.max() for i, time in enumerate(plan.newest.values())}
-            queries[NEWEST] = (), frame.select(**newest)
-        frames = pl.collect_all([query for _, query in queries.values()], engine="streaming")
-        tallies = {
-            name: Tally(by, _counting(found))
-            for (name, (by, _)), found in zip(queries.items(), frames, strict=True)
-        }
-        if plan.tallies and plan.where is None and plan.window is None:
-            stored = pl.col("stored" if "count" in plan.measures else "count").sum()
-            tallies[SCANNED] = Tally((), frames[0].select(rows=stored))
-        return tallies
+            tallies[WHOLE] = Tally((), first.select(pl.col(*conditions).cast(pl.Int64).sum()))
+        if newest:
+            if plan.window is not None:  # a scan of its own lets the window prune the main one
+                first = replace(plan, window=None).kept(frame).select(**newest).max().collect()
+            tallies[NEWEST] = Tally((), first.select(merging(newest)))
+        if wanted and plan.where is None and plan.window is None:
+            tallies[SCANNED] = Tally(
+                (), tallies[wanted[0]].frame.select(rows=pl.col(_STORED).sum())
+            )
+        return tallies | {at: self._finished(tallies[at], riders) for at in wanted}
+
+    def _keys(self) -> dict[str, pl.Expr]:
+        """Text goes by codes, which Polars takes straight from Parquet's dictionaries."""
+        columns = {}
+        for name, key in {**self.plan.keys, **self.plan.outcomes}.items():
+            columns[name] = key.expr
+            if key.dtype == pl.String and name not in self.layout.uncoded:
+                bits = pl.UInt8 if name in self.layout.narrow else pl.UInt32
+                columns[name] = key.expr.cast(pl.Categorical(pl.Categories.random(physical=bits)))
+        return columns
+
+    def _tally(
+        self, rows: pl.LazyFrame, name: str, group: Sequence[Slicing], riders: Iterable[str]
+    ) -> Tally:
+        outcomes, measures = self.plan.tallies[name], [*self.plan.measures, *riders]
+        by = (*keys_of(group), *outcomes)
+        items = rows.select(*by, *measures)
+        if lists := [key for key in outcomes if self.plan.outcomes[key].dtype.is_nested()]:
+            items = items.explode(lists, empty_as_null=False, keep_nulls=False)
+        stored = pl.len().cast(pl.Int64).alias(_STORED)
+        return Tally(
+            by, items.group_by(by).agg(stored, *merging(measures)).collect(engine="streaming")
+        )
+
+    def _finished(self, tally: Tally, riders: Iterable[str]) -> Tally:
+        keys = {**self.plan.keys, **self.plan.outcomes}
+        frame = tally.frame.drop(riders, strict=False)
+        frame = frame.cast({name: _TEXT for name in tally.keys if is_text(keys[name].dtype)})
+        if "count" not in self.plan.measures:
+            return Tally(tally.keys, frame.rename({_STORED: "count"}))
+        # In an aggregated table, a row whose count is 0 is no row at all.
+        return Tally(tally.keys, frame.filter(pl.col("count") != 0).drop(_STORED))
 
 
-def _counting(tally: pl.DataFrame) -> pl.DataFrame:
-    """In an aggregated table, a row whose count is 0 is no row at all."""
-    return tally.filter(pl.col("count") != 0).drop("stored") if "stored" in tally else tally
+def _batches(rows: pl.LazyFrame) -> Iterator[pl.LazyFrame]:
+    """One scan for several tallies. Left to share it, Polars would buffer all of its rows."""
+    batch = None
+    for batch in rows.collect_batches(
+        chunk_size=_BATCH_ROWS, maintain_order=False, engine="streaming"
+    ):
+        yield batch.lazy()
+    if batch is None:
+        yield rows.clear()
 
 
 def examples(rows: Rows, plan: Plan, rules: Sequence[Rule]) -> list[list[str | None]]:

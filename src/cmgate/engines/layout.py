@@ -13,15 +13,20 @@ import polars as pl
 from cmgate.plan.model import Key, Plan
 from cmgate.tally import Slicing
 
-_FEWEST_CELLS, _MOST_CELLS = 30_000, 700_000  # in a tally that several slicings share
+_FEWEST_CELLS, _MOST_CELLS = 30_000, 1_000_000  # in one tally that all slicings share
+_CACHED_CELLS = 150_000  # one of several tallies costs twice as much a row at this size
 _NARROW_VALUES = 200  # a key with this many has room to grow within 8 bits
+_CODED_VALUES = 5000
 _UNKNOWN_ROWS = 5_000_000
 
 
 @dataclass(frozen=True)
 class Layout:
     groups: tuple[tuple[Slicing, ...], ...]  # the slicings of each tally
-    narrow: frozenset[str] = frozenset()
+    narrow: frozenset[str] = frozenset()  # text keys that get 8-bit codes
+    uncoded: frozenset[str] = (
+        frozenset()
+    )  # with so many values that coding costs more than it saves
 
     @classmethod
     def single(cls, plan: Plan) -> "Layout":
@@ -58,6 +63,8 @@ def _values(spread: pl.DataFrame, runs: int, unseen: float) -> float:
     found, times = spread.height, spread["len"]
     once, twice = int((times == 1).sum()), int((times == 2).sum())
     estimate = found + once * (once - 1) / (2 * twice + 2)  # Chao's estimate of species
+    if once > found / 3:  # which falls well short of a long tail
+        estimate *= 2
     # A value that fills much of one run and is in no other: the table is sorted by this key.
     if runs > 1 and ((spread["runs"] == 1) & (times > 20)).any():
         estimate = max(estimate, _NARROW_VALUES + 1, (found - runs) * unseen)
@@ -65,18 +72,28 @@ def _values(spread: pl.DataFrame, runs: int, unseen: float) -> float:
 
 
 def choose_layout(plan: Plan, values: Mapping[str, float], rows: int | None) -> Layout:
-    budget = min(max((rows or _UNKNOWN_ROWS) / 16, _FEWEST_CELLS), _MOST_CELLS)
     of_tags = 500 if len(plan.tallies) > 1 else 1
 
     def cells(slicings: Sequence[Slicing]) -> float:
         return max(values[""], of_tags) * prod(values[key] for key in keys_of(slicings))
 
-    groups: list[list[Slicing]] = []
-    for slicing in sorted(plan.slicings, key=lambda s: (-len(s), -cells([s]))):
-        fitting = [g for g in groups if cells([*g, slicing]) <= max(budget, cells(g))]
-        if fitting:
-            min(fitting, key=lambda g: (cells([*g, slicing]) / cells(g), cells(g))).append(slicing)
-        else:
-            groups.append([slicing])
+    def packed(budget: float) -> list[list[Slicing]]:
+        groups: list[list[Slicing]] = []
+        for slicing in sorted(plan.slicings, key=lambda s: (-len(s), -cells([s]))):
+            fitting = [g for g in groups if cells([*g, slicing]) <= max(budget, cells(g))]
+            if fitting:
+                min(fitting, key=lambda g: (cells([*g, slicing]) / cells(g), cells(g))).append(
+                    slicing
+                )
+            else:
+                groups.append([slicing])
+        return groups
+
+    most = min(max((rows or _UNKNOWN_ROWS) / 16, _FEWEST_CELLS), _MOST_CELLS)
+    groups = [list(plan.slicings)]
+    if cells(plan.slicings) > most:
+        choices = (packed(min(budget, most)) for budget in (_CACHED_CELLS / 3, _CACHED_CELLS))
+        groups = min(choices, key=lambda found: sum(1 + cells(g) / _CACHED_CELLS for g in found))
     narrow = frozenset(name for name, number in values.items() if number <= _NARROW_VALUES)
-    return Layout(tuple(map(tuple, groups)), narrow)
+    uncoded = frozenset(name for name, number in values.items() if number > _CODED_VALUES)
+    return Layout(tuple(map(tuple, groups)), narrow, uncoded)

@@ -81,7 +81,9 @@ class LocalRows:
 
         def apply(frame: pl.LazyFrame) -> pl.LazyFrame:
             keyed = frame.with_columns(**dict(zip(ids, join.left, strict=True)))
-            return keyed.drop(join.take, strict=False).join(right.lazy(), on=ids, how="left")
+            return keyed.drop(join.take, strict=False).join(
+                right.lazy(), on=ids, how="left", build_side="force_right"
+            )
 
         step = _Step(apply, columns_of(join.left), right.drop(ids).schema)
         return replace(self, steps=(*self.steps, step))

@@ -24,7 +24,12 @@ def sweep_ranges(parts: Sequence[pl.LazyFrame], ranking: Ranking, rows: int | No
     above = no_rows(ranking)
     tallies: Tallies = {}
     small = rows is not None and rows * len(ranking.targets) <= RANGE_ROWS
-    for frame in [pl.concat(parts)] if small else _ranges(parts):
+    for frames in [parts] if small else _ranges(parts):
+        frame = (
+            frames[0]
+            if len(frames) == 1
+            else pl.concat(f.collect(engine="streaming") for f in frames)
+        )
         found, above = sweep(frame, ranking, above)
         tallies = merge(tallies, found)
     return tallies
@@ -35,7 +40,7 @@ def no_rows(ranking: Ranking) -> pl.DataFrame:
     return pl.DataFrame({cell: np.zeros(ranking.sizes.height) for cell in _CELLS})
 
 
-def _ranges(parts: Sequence[pl.LazyFrame]) -> Iterator[pl.LazyFrame]:
+def _ranges(parts: Sequence[pl.LazyFrame]) -> Iterator[Sequence[pl.LazyFrame]]:
     """The rows in falling ranges of the score, each of a bounded size."""
     every = 997  # evenly spaced scores place the bounds, which change no result
     spaced = (part.select(_score.gather_every(every)).collect(engine="streaming") for part in parts)
@@ -49,7 +54,7 @@ def _ranges(parts: Sequence[pl.LazyFrame]) -> Iterator[pl.LazyFrame]:
         )
         frames = [part.filter(inside) for part in parts]
         crowded = marks.filter(inside).height > 1.2 * per_range
-        yield pl.concat(map(pooled, frames) if crowded else frames, parallel=False)
+        yield [pooled(frame) for frame in frames] if crowded else frames
 
 
 def pooled(rows: pl.LazyFrame) -> pl.LazyFrame:

@@ -38,7 +38,7 @@ def measure(
             scan(source, demands),
             f"The baseline {name} does not exist yet, so nothing was compared.",
         )
-    if baseline.path and _is_result(baseline.path[0]):
+    if baseline.path and is_result(baseline.path[0]):
         return _against_result(scan(source, demands), baseline.path[0])
 
     theirs = _gate_of(gate, baseline)
@@ -69,7 +69,8 @@ def measure(
         else {}
     )
     found = scan(source, demands, flags=shared)
-    before = scan(other, demands[1:]).measured[0]
+    unpaired = scan(other, demands[1:])
+    found, before = replace(found, unpaired=unpaired), unpaired.measured[0]
     warnings = found.warnings
     if found.flags.get("shared"):
         if same_model and _same_counts(found.measured[0], before):
@@ -123,7 +124,7 @@ def _exists(path: str) -> bool:
     )
 
 
-def _is_result(path: str) -> bool:
+def is_result(path: str) -> bool:
     return path.lower().endswith(".json") and os.path.isfile(path)
 
 

@@ -25,6 +25,7 @@ class Measured:
     junk: list[Junk] = field(default_factory=list)
     curves: list[Curve] = field(default_factory=list)
     cutoffs: list[Cutoff] = field(default_factory=list)
+    _estimates: dict[tuple[str, str | None], pl.DataFrame] = field(default_factory=dict, init=False)
 
     def lacks(self, wanted: Wanted) -> str | None:
         """Why the metric cannot be had here, if it cannot."""
@@ -46,7 +47,10 @@ class Measured:
         return not self.counts.classes.filter(pl.col("id") == 0, rankable)[key].has_nulls()
 
     def estimates(self, wanted: Wanted, of: str | None) -> pl.DataFrame:
-        return estimates(self.counts, wanted, self.classes.task, of)
+        if (wanted.key, of) not in self._estimates:
+            found = estimates(self.counts, wanted, self.classes.task, of)
+            self._estimates[wanted.key, of] = found
+        return self._estimates[wanted.key, of]
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,6 +45,7 @@ class Scan:
     measured: list[Measured]  # the candidate, then any paired baseline
     flags: Mapping[str, int]  # how many stored rows have each flag of the plan
     warnings: list[str] = field(default_factory=list)
+    unpaired: "Scan | None" = None  # of a baseline on other rows
 
 
 def scan(

@@ -23,6 +23,7 @@ class Tags:
 
     def __init__(self, gate: Gate, plan: Plan, validation: Validation) -> None:
         self._plan, self._rows, self._tallies = plan, validation.rows, validation.tallies
+        self.counted_plan = validation.plan  # the one behind the tallies
         self._sides = [side for side in SIDES if side in plan.outcomes]
         rows = tally_of(self._tallies, ()).frame
         labelled = pl.when("labelled").then(pl.lit("labelled")).alias("name")
@@ -53,11 +54,19 @@ class Tags:
         stored = tally_of(self._tallies, (), name).frame[name].cast(pl.String).unique()
         return stored, stored.to_frame().select(class_name(pl.first(), pl.String())).to_series()
 
+    def spellings(self, name: str) -> list[str]:
+        """The tags that stand for a class in `counted_plan`."""
+        stored, names = self._stored_tags()
+        meant = self.classes.positions(names) == self.classes.names.index(name)
+        return stored.filter(meant).unique().to_list()
+
+    def _stored_tags(self) -> tuple[pl.Series, pl.Series]:
+        stored, names = zip(*map(self._named, self._found), strict=True)
+        return pl.concat(stored), pl.concat(names)
+
     def _plan_again(self) -> Plan | None:
         """A plan that names tags inside the scan, unless every class has just one spelling."""
-        stored, names = (
-            pl.concat(series) for series in zip(*map(self._named, self._found), strict=True)
-        )
+        stored, names = self._stored_tags()
         positions = self.classes.positions(names)
         if not positions.has_nulls() and positions.n_unique() == stored.n_unique():
             return None
@@ -67,7 +76,7 @@ class Tags:
 
     def count(self, segments: Segments) -> Counted:
         if again := self._plan_again():
-            self._tallies = count(self._rows, again)
+            self.counted_plan, self._tallies = again, count(self._rows, again)
         flags = {
             name: pl.col(name)
             for name in tally_of(self._tallies, ()).keys

@@ -55,7 +55,9 @@ def _fitting(source: Source, values: dict[str, Value]) -> Iterator[str]:
     outcomes = [sample.select(told=v.expr).to_series() for v in told if not v.dtype.is_nested()]
     for name, value in values.items():
         names = sample.select(name=segment_name(value.expr, value.dtype)).to_series()
-        if _is_a_code(names) and all(leaks._explained(names, o) < _MOST_TOLD for o in outcomes):
+        if _is_a_code(names) and all(
+            leaks.share_explained(names, o) < _MOST_TOLD for o in outcomes
+        ):
             yield name
 
 

@@ -31,8 +31,9 @@ class ParquetSource(Source):
     ) -> None:
         super().__init__(location, schema)
         self.rows = sum(group_rows)
+        self.largest_group = max(group_rows, default=0)
         self._group_rows = group_rows
-        self._checksummed = checksummed
+        self.checksummed = checksummed
         self._verified: set[str] = set()
 
     def scan(self, columns: Sequence[str]) -> Part:
@@ -42,7 +43,7 @@ class ParquetSource(Source):
         return list(accumulate(self._group_rows)) if len(self._group_rows) > 1 else None
 
     def verify(self, columns: Sequence[str]) -> None:
-        if not self._checksummed or self._verified.issuperset(columns):
+        if not self.checksummed or self._verified.issuperset(columns):
             return
         fields = tuple(f"{name}." for name in columns if name not in self._verified)
         with open(self.location.path, "rb") as file:
@@ -77,7 +78,9 @@ def open_remote_parquet(location: Location) -> ParquetSource:
     """Read a footer through Polars, so that one set of credentials serves for everything."""
     frame = _scan([location.path])
     schema = dict(frame.collect_schema())
-    return ParquetSource(location, schema, [frame.select(pl.len()).collect().item()])
+    source = ParquetSource(location, schema, [frame.select(pl.len()).collect().item()])
+    source.largest_group = 0  # unknown, and each slice of a row group would download all of it
+    return source
 
 
 def scan_together(

@@ -10,42 +10,53 @@ from cmgate.data import table
 from cmgate.data.sources.source import Source
 from cmgate.data.table import Part
 
+_LARGE_GROUP, _SLICE_ROWS = 1_500_000, 8_000_000
 
-def _share(rows: int) -> float:
+
+def part_rows(sources: Sequence[Source]) -> int:
+    """The most rows in one part. Polars decodes several whole row groups at once, or a slice."""
+    largest = max((source.largest_group for source in sources), default=0)
+    return min(table.PART_ROWS, _SLICE_ROWS) if largest > _LARGE_GROUP else table.PART_ROWS
+
+
+def _share(rows: int, most: int) -> float:
     """The size of equal parts that are no larger than they may be."""
-    return rows / max(1, -(-rows // table.PART_ROWS))
+    return rows / max(1, -(-rows // most))
 
 
-def shares(run: list[Source]) -> Iterator[Sequence[Source]]:
+def shares(run: list[Source], most: int) -> Iterator[Sequence[Source]]:
     """Neighbouring files in even groups."""
-    share = _share(sum(source.rows or 0 for source in run))
+    share = _share(sum(source.rows or 0 for source in run), most)
     start = rows = 0
     for at, source in enumerate(run):
-        if rows and (rows >= share or rows + (source.rows or 0) > 1.1 * table.PART_ROWS):
+        if rows and (rows >= share or rows + (source.rows or 0) > 1.1 * most):
             yield run[start:at]
             start, rows = at, 0
         rows += source.rows or 0
     yield run[start:]
 
 
-def sliced(part: Part, batch: Sequence[Source]) -> list[Part]:
+def sliced(part: Part, batch: Sequence[Source], most: int) -> list[Part]:
     """One large source in even slices."""
-    if len(batch) > 1 or part.rows is None or part.rows <= table.PART_ROWS:
+    if len(batch) > 1 or part.rows is None or part.rows <= most:
         return [part]
-    share = _share(part.rows)
+    share = _share(part.rows, most)
     ends = [round(share * (n + 1)) for n in range(round(part.rows / share))]
     if cuts := batch[0].cuts():
-        ends = sorted({cuts[bisect_left(cuts, end)] for end in ends})
+        nearest = [cuts[bisect_left(cuts, end)] for end in ends]
+        ends = sorted(
+            {cut if cut - end < most / 2 else end for cut, end in zip(nearest, ends, strict=True)}
+        )
     return [Part(part.frame.slice(a, b - a), b - a) for a, b in pairwise([0, *ends])]
 
 
-def joined(parts: list[Part]) -> Iterator[Part]:
+def joined(parts: list[Part], most: int) -> Iterator[Part]:
     """Small neighbours as one part, since each part costs a query."""
     waiting: list[Part] = []
     rows = 0
     for part in parts:
-        size = table.PART_ROWS if part.rows is None else part.rows
-        if waiting and rows + size > table.PART_ROWS:
+        size = most if part.rows is None else part.rows
+        if waiting and rows + size > most:
             yield _concatenated(waiting, rows)
             waiting, rows = [], 0
         waiting.append(part)

@@ -41,6 +41,8 @@ class Location:
 class Source:
     """Rows with one schema. Formats override what they do differently."""
 
+    checksummed = True  # false where it is known that `verify` has nothing to do
+    largest_group = 0  # of rows that are decoded together
     typed = True  # false where the types are a reading of text, and text would do as well
 
     def __init__(self, location: Location, schema: Mapping[str, pl.DataType]) -> None:

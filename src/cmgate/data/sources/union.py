@@ -1,6 +1,7 @@
 """Several sources, or one, as a table."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -59,17 +60,22 @@ class Union:
         for name in columns:
             self._check(name)
         parts = []
-        for batch in self._batches(columns):
+        most = sizing.part_rows(self._sources)
+        for batch in self._batches(columns, most):
             with reading(batch[0].location):
-                parts += sizing.sliced(self._scan(batch, columns), batch)
-        return list(sizing.joined(parts))
+                parts += sizing.sliced(self._scan(batch, columns), batch, most)
+        return list(sizing.joined(parts, most))
 
     def verify(self, columns: Sequence[str], filters: Sequence[pl.Expr] = ()) -> None:
-        for layout in self._layouts:
-            own = _own_names(layout, columns)
-            for source in self._unpruned(layout, filters):
-                with reading(source.location):
-                    source.verify(own)
+        def verify(source: Source) -> None:
+            with reading(source.location):
+                source.verify(_own_names(self._layout_of[source], columns))
+
+        sources = (
+            s for lay in self._layouts for s in self._unpruned(lay, filters) if s.checksummed
+        )
+        with ThreadPoolExecutor(min(pl.thread_pool_size(), 8)) as pool:
+            list(pool.map(verify, sources))
 
     def blame(self, columns: Sequence[str], error: BaseException) -> DataError:
         for source in self._sources:
@@ -150,7 +156,7 @@ class Union:
             _refuse_rounding(layout, name, self.schema[name])
         self._checked.add(name)
 
-    def _batches(self, columns: Sequence[str]) -> Iterator[Sequence[Source]]:
+    def _batches(self, columns: Sequence[str], most: int) -> Iterator[Sequence[Source]]:
         """Runs of sources for one scan each: Parquet files that agree, in even shares."""
         kinds: dict[object, int] = {}
         kind_of = {}
@@ -163,7 +169,7 @@ class Union:
                 kind = held, tuple(first.location.partition)
                 kind_of[layout] = kinds.setdefault(kind, len(kinds))
         for _, run in groupby(self._sources, lambda s: kind_of.get(self._layout_of[s], s)):
-            yield from sizing.shares(list(run))
+            yield from sizing.shares(list(run), most)
 
     def _scan(self, batch: Sequence[Source], columns: Sequence[str]) -> Part:
         first = batch[0]

@@ -139,5 +139,5 @@ def findings(result: Result, top: int) -> Section | None:
         skipped.setdefault(why, []).append(column)
     blocks += [*more(len(result.findings) - top, "finding"), note(searched)]
     blocks += [note(f"Skipped {', '.join(columns)}: {why}") for why, columns in skipped.items()]
-    subtitle = "most excess errors first; paste a check under checks:" if result.findings else ""
+    subtitle = "most excess errors first; paste a check into a gate" if result.findings else ""
     return Section("Weak segments", blocks, subtitle)
