@@ -61,3 +61,11 @@ def test_ids_of_several_columns(joined):
     frame = PREDICTIONS.with_columns(part=pl.Series(["a", "a", "a", "b"]))
     result = joined("id,part,label\n1,a,1\n2,a,1\n3,a,0\n3,b,1\n", frame, id=["id", "part"])
     assert segment(result)["metrics"]["accuracy"] == 0.75
+
+
+def test_an_empty_cell_of_tags_means_none_but_an_absent_id_is_missing(joined, tmp_path):
+    path = tmp_path / "predictions.csv"
+    path.write_text("id,pred\n1,a|b\n2,\n3,\n4,a\n")
+    result = joined("id,label\n1,b|a\n2,\n3,a\n", path, separator="|", max_missing_labels=0.25)
+    assert result["rows"] == {"evaluated": 3, "missing_label": 1, "invalid_prediction": 0}
+    assert segment(result)["metrics"]["subset_accuracy"] == pytest.approx(2 / 3)

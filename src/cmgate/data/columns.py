@@ -1,7 +1,7 @@
 """A table's columns by name: its own, their fields, and those that the gate derives."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
 from datetime import datetime
 
@@ -41,11 +41,19 @@ class Columns:
     """Row expressions for one table. They refer only to its own columns, and can be pickled.
 
     `peek(columns, n)` gives the first n rows. It is called only to learn how text is spelt.
+    `cells` are the columns in which a null is an empty cell of a text table.
     """
 
     def __init__(
-        self, table: str, schema: pl.Schema, peek: Peek, derive: Mapping[str, str], as_of: datetime
+        self,
+        table: str,
+        schema: pl.Schema,
+        peek: Peek,
+        derive: Mapping[str, str],
+        as_of: datetime,
+        cells: Set[str] = frozenset(),
     ) -> None:
+        self._cells = cells
         self._table = table
         self._schema = schema
         self._derive = derive
@@ -62,6 +70,13 @@ class Columns:
     def get(self, name: str) -> Value:
         """The column as it is."""
         return self._term(name)
+
+    def with_blanks(self, name: str) -> Value:
+        """The column with its empty cells as empty text, which in a column of tags means none."""
+        value = self.get(name)
+        if value.dtype == pl.String and self._cells >= set(value.expr.meta.root_names()):
+            return Value(value.expr.fill_null(""), value.dtype, value.rules)
+        return value
 
     def number(self, name: str) -> Value:
         """The column as numbers: integers and floats as they are, anything else as Float64."""

@@ -40,6 +40,10 @@ class Table(Protocol):
     def seekable(self) -> bool:
         """Whether a slice can be read without the rows before it."""
 
+    @property
+    def delimited(self) -> bool:
+        """Whether it is CSV or the like, where a null is an empty cell."""
+
     def parts(self, columns: Sequence[str]) -> list[Part]:
         """All rows, in order, with just these columns, typed as in `schema`.
 

@@ -43,6 +43,10 @@ class LocalRows:
         return self.table.files
 
     @property
+    def delimited(self) -> bool:
+        return self.table.delimited
+
+    @property
     def schema(self) -> pl.Schema:
         added = {name: dtype for step in self.steps for name, dtype in (step.adds or {}).items()}
         return pl.Schema({**self.table.schema, **added})

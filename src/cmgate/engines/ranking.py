@@ -77,7 +77,9 @@ def sweep(
     with ThreadPoolExecutor(min(pl.thread_pool_size(), 8)) as pool:
         walks = list(pool.map(walk, [None, *ranking.ids]))
     ranked = pl.concat(frame for found, _ in walks for frame in found)
-    tallies = {RANKED: Tally(("id",), roll_up(ranked.lazy(), ["id"], ranked.columns[1:]).collect())}
+    tallies: Tallies = {
+        RANKED: Tally(("id",), roll_up(ranked.lazy(), ["id"], ranked.columns[1:]).collect())
+    }
     if curve := walks[0][1]:
         tallies[CURVE] = Tally(("score",), pl.concat(curve))
     return tallies, pl.DataFrame(totals)

@@ -47,6 +47,10 @@ class Rows(Protocol):
     @property
     def schema(self) -> pl.Schema: ...
 
+    @property
+    def delimited(self) -> bool:
+        """As of a `Table`; joins do not change it."""
+
     def size(self, columns: Sequence[str]) -> int | None:
         """How many rows there are at most, if that is known without a scan."""
 

@@ -33,12 +33,13 @@ class Source:
     rows: Rows
     as_of: datetime
     rules: tuple[Rule, ...] = ()  # that joins left to check in the scan
+    taken: frozenset[str] = frozenset()  # the columns that joins added
 
     @property
     def columns(self) -> Columns:
-        return Columns(
-            self.rows.name, self.rows.schema, self.rows.peek, self.gate.derive, self.as_of
-        )
+        rows = self.rows
+        cells = set(rows.schema) - self.taken if rows.delimited else set()
+        return Columns(rows.name, rows.schema, rows.peek, self.gate.derive, self.as_of, cells)
 
     def with_roles(self, **roles: object) -> "Source":
         columns = self.gate.columns.model_copy(update=roles)
@@ -176,6 +177,10 @@ def joined(
         sides.append([columns.get(name) for name in ids])
     right.enforce([rule for value in sides[1] for rule in value.rules])
     left_keys, right_keys = zip(*map(_comparable, *sides), strict=True)
+    if left.gate.separator and right.rows.delimited:
+        # After the join, a null will mean that no row matched.
+        types = pl.LazyFrame(schema=right.rows.schema).select(**take).collect_schema()
+        take = {n: e.fill_null("") if types[n] == pl.String else e for n, e in take.items()}
     try:
         rows = left.rows.join(right.rows, Join(left_keys, right_keys, take, latest))
     except RepeatedIds as repeats:
@@ -183,7 +188,8 @@ def joined(
             f"{right.rows.name}: column {listing(ids)} has {counted(repeats.ids, 'id')} on more"
             f" than one row, such as {listing(repeats.example)}. {fix}"
         ) from None
-    return replace(left, rows=rows, rules=(*left.rules, *(r for v in sides[0] for r in v.rules)))
+    rules = (*left.rules, *(rule for value in sides[0] for rule in value.rules))
+    return replace(left, rows=rows, rules=rules, taken=left.taken | take.keys())
 
 
 def _comparable(first: Value, second: Value) -> tuple[pl.Expr, pl.Expr]:

@@ -30,7 +30,7 @@ def build_plan(
 ) -> Plan:
     """`models` is the candidate, and after it any paired baseline."""
     where, window = filters(gate, columns, as_of)
-    label = tags_of(columns.get(str(gate.columns.label)), gate.separator)
+    label = tags_of(columns, str(gate.columns.label), gate.separator)
     outcomes = {"actual": Key.of(str(gate.columns.label), label)}
     outcomes |= {side: m.predicted for side, m in zip(SIDES, models, strict=False) if m.predicted}
     if gate.label_table and gate.label_table.fill_missing is not None:

@@ -62,7 +62,7 @@ def model_of(gate: Gate, columns: Columns) -> Model:
     predicted = None
     says: Literal["class", "cutoff", "highest"] = "class"
     if roles.prediction:
-        value = tags_of(columns.get(roles.prediction), gate.separator)
+        value = tags_of(columns, roles.prediction, gate.separator)
         predicted = Key.of(roles.prediction, value)
         rules.extend(value.rules)
     elif by_class:
@@ -73,8 +73,9 @@ def model_of(gate: Gate, columns: Columns) -> Model:
     return Model(predicted, says, scores, classes, tuple(rules))
 
 
-def tags_of(value: Value, separator: str | None) -> Value:
+def tags_of(columns: Columns, name: str, separator: str | None) -> Value:
     """A column of classes; as a list if it is an array, or text with a separator."""
+    value = columns.with_blanks(name) if separator else columns.get(name)
     if isinstance(value.dtype, pl.Array):
         return Value(value.expr.arr.to_list(), pl.List(value.dtype.inner), value.rules)
     if separator is None or value.dtype.is_nested():

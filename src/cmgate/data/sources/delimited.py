@@ -29,6 +29,7 @@ class DelimitedSource(FrameSource):
     """A UTF-8 file. Polars scans it in place if it is regular, and otherwise a tidied copy."""
 
     typed = False
+    delimited = True
 
     def __init__(self, location: Location, wanted: Set[str], scratch: Scratch) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))

@@ -42,6 +42,7 @@ class Source:
     """Rows with one schema. Formats override what they do differently."""
 
     checksummed = True  # false where it is known that `verify` has nothing to do
+    delimited = False
     largest_group = 0  # of rows that are decoded together
     typed = True  # false where the types are a reading of text, and text would do as well
 

@@ -47,6 +47,7 @@ class Union:
         # Writers give a Parquet file without rows any schema at all.
         self._sources = [s for s in sources if s.rows != 0 or not s.typed] or sources[:1]
         self.seekable = all(source.typed for source in self._sources)
+        self.delimited = all(source.delimited for source in self._sources)
         self._keys = partition_types(source.location.partition for source in self._sources)
         self._layouts = self._find_layouts()
         self._layout_of = {s: layout for layout in self._layouts for s in layout.sources}

@@ -26,6 +26,7 @@ from cmgate.tally import Tallies
 @dataclass(frozen=True, eq=False)
 class SparkRows:
     input: Input
+    delimited: bool = False
 
     @property
     def name(self) -> str:
@@ -84,7 +85,8 @@ def open_spark(
     if is_spark_frame(data):
         with explaining(FRAME.name):
             return SparkRows(Frame(data, FRAME.name))
-    return SparkRows(Scans(session, open_table(data, wanted, encoding)))
+    table = open_table(data, wanted, encoding)
+    return SparkRows(Scans(session, table), table.delimited)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +97,7 @@ class _Share:
     part: Part
     files: Sequence[str] = ()
     seekable: bool = False
+    delimited: bool = False
 
     @property
     def schema(self) -> pl.Schema:

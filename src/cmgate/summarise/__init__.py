@@ -21,9 +21,13 @@ from cmgate.metrics.model import AVERAGES, Wanted
 from cmgate.metrics.registry import METRICS, find
 from cmgate.result import Result, RowCounts, Run, SegmentKind
 from cmgate.result_frames import FAIRNESS, MATRIX, SEGMENTS
+from cmgate.summarise.fairness import fairness_table
+from cmgate.summarise.request import Request, described
 from cmgate.verdicts.entries import matching
 from cmgate.verdicts.judge import Verdicts
 from cmgate.version import __version__
+
+__all__ = ["Request", "standard_metrics", "summarise"]
 
 _FOCUS = {
     "binary": ("accuracy", "precision", "recall", "f1"),
@@ -37,18 +41,6 @@ _FOCUS = {
         "log_loss",
     ),
 }
-_FAIRNESS = ("selection_rate", "recall", "false_positive_rate", "false_negative_rate", "precision")
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a command asks of a result, beyond the gate."""
-
-    command: str
-    inputs: list[str]
-    metrics: Sequence[Wanted] = ()  # to put in focus
-    min_support: int = 0
-    reference: Mapping[str, Any] = field(default_factory=dict)
 
 
 def standard_metrics() -> list[Wanted]:
@@ -77,7 +69,7 @@ def summarise(scan: Scan, measurement: Measurement, verdicts: Verdicts, request:
     weighted = "weight" in scan.plan.measures
     segments = measured.segments.frame.with_columns(support=estimates[focus[0].key]["support"])
     overall = segments.row(0, named=True)
-    run = _run(scan, measurement, request) | Run(
+    run = described(scan, measurement, request) | Run(
         focus=[w.key for w in focus],
         lower_is_better=[w.key for w in had if w.metric.better == "lower"],
     )
@@ -103,7 +95,7 @@ def summarise(scan: Scan, measurement: Measurement, verdicts: Verdicts, request:
         baseline=_baseline(measurement, gate, shown, weighted),
         matrix=pl.DataFrame(schema=MATRIX) if measured.matrix is None else measured.matrix,
         per_class=_whole_counts(evaluate.class_values(counts, of_classes), weighted),
-        fairness=_fairness(measured, values, focus, request),
+        fairness=fairness_table(measured, values, focus, request),
         checks=_entries(verdicts),
         summary=verdicts.summary,
         waivers=verdicts.waivers,
@@ -220,76 +212,3 @@ def _baseline(
         else:
             theirs.append(ours["id"].clear(ours.height))
     return values.select(pl.all().gather(pl.concat(theirs)))
-
-
-def _fairness(
-    measured: Measured, values: pl.DataFrame, focus: Sequence[Wanted], request: Request
-) -> pl.DataFrame:
-    rates = [name for name in _FAIRNESS if name in values and not request.metrics]
-    frames = [pl.DataFrame(schema=FAIRNESS)]
-    for column, named in request.reference.items():
-        segments = measured.segments.slicing([column])
-        found = segments.filter(matching(segments, [column], {column: [named]}))["id"]
-        if found.is_empty():
-            hint = suggestion(named, segments["v0"].drop_nulls().head(1000))
-            raise ConfigError(
-                f"No row has the reference {quoted(named)} in {quoted(column)}; the values found"
-                " are"
-                f" {listing(segments['v0'])}.{hint}"
-            )
-        for metric in rates or [w.key for w in focus]:
-            value = values[metric].cast(pl.Float64)
-            own, theirs = pl.lit(value).gather("id"), pl.lit(value[found[0]], pl.Float64)
-            frames.append(
-                segments.select(
-                    "id",
-                    reference=pl.lit(found[0], pl.UInt32),
-                    metric=pl.lit(metric),
-                    value=own,
-                    gap=own - theirs,
-                    ratio=pl.when(theirs > 0).then(own / theirs),
-                )
-            )
-    return pl.concat(frames)
-
-
-def _run(scan: Scan, measurement: Measurement, request: Request) -> Run:
-    gate = scan.source.gate
-    roles = gate.columns
-    named = {
-        "label": roles.label,
-        "prediction": roles.prediction,
-        "score": ", ".join(model_columns(roles)[bool(roles.prediction) :]),
-        "weight": roles.weight,
-        "count": roles.count,
-        "id": ", ".join(roles.id or ()),
-    }
-    keys = [
-        key for name, key in scan.plan.keys.items() if any(key.column in by for by in gate.slicings)
-    ]
-    kinds: dict[str, SegmentKind] = {}
-    for key in keys:
-        kinds.setdefault(
-            key.column,
-            key.bins.kind if key.bins else "time" if key.dtype.is_temporal() else "value",
-        )
-    # Where the tables are is no part of what the gate demands.
-    demands = gate.model_dump_json(
-        exclude={"data": True, "label_table": {"path"}, "baseline": {"path"}}, exclude_defaults=True
-    )
-    return Run(
-        command=request.command,
-        as_of=scan.source.as_of.isoformat().replace("+00:00", "Z"),
-        inputs=request.inputs,
-        config=gate.file,
-        config_hash=hashlib.sha256(demands.encode()).hexdigest()[:16],
-        version=__version__,
-        runbook=gate.runbook and redact(gate.runbook),
-        columns={role: name for role, name in named.items() if name},
-        confidence=gate.confidence,
-        task=measurement.candidate.classes.task,
-        baseline=measurement.baseline_name,
-        paired=measurement.paired,
-        segment_kinds=kinds,
-        min_support=request.min_support,
-    )
