@@ -1,31 +1,24 @@
 """Putting a result together from what was measured and what was decided."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
 
 import polars as pl
 
 from cmgate.config.model import Gate
-from cmgate.data.sources import redact
-from cmgate.errors import ConfigError, listing, quoted, suggestion
+from cmgate.errors import ConfigError
 from cmgate.intervals import Shares
 from cmgate.measure.classes import need_positive
 from cmgate.measure.model import Measured, Measurement
 from cmgate.measure.scan import Scan
-from cmgate.measure.tables import model_columns
 from cmgate.metrics import evaluate
 from cmgate.metrics.counts import CELLS
 from cmgate.metrics.model import AVERAGES, Wanted
 from cmgate.metrics.registry import METRICS, find
-from cmgate.result import Result, RowCounts, Run, SegmentKind
-from cmgate.result_frames import FAIRNESS, MATRIX, SEGMENTS
+from cmgate.result import Result, RowCounts, Run
+from cmgate.result_frames import MATRIX, SEGMENTS
 from cmgate.summarise.fairness import fairness_table
 from cmgate.summarise.request import Request, described
-from cmgate.verdicts.entries import matching
 from cmgate.verdicts.judge import Verdicts
-from cmgate.version import __version__
 
 __all__ = ["Request", "standard_metrics", "summarise"]
 

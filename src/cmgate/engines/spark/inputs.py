@@ -127,10 +127,7 @@ class Frame(Input):
 
 def _in_arrow(schema: StructType) -> pa.Schema:
     """With instants in UTC, whatever the session's time zone."""
-    return to_arrow_schema(schema, timezone="UTC") if _TAKES_ZONE else to_arrow_schema(schema)
-
-
-_TAKES_ZONE = "timezone" in (to_arrow_schema.__kwdefaults__ or ())  # older versions assume UTC
+    return to_arrow_schema(schema, timezone="UTC")
 
 
 def _has_arrow_type(schema: StructType) -> bool:
