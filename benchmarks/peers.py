@@ -83,7 +83,7 @@ def sklearn(job, out):
                 for b in (0, 1)
             ]
     if out:
-        pd.DataFrame(cells).query("count > 0").to_parquet(out)
+        pd.DataFrame(cells).query("count > 0").to_parquet(out, index=False)
 
 
 def fairlearn(job, out):
@@ -113,7 +113,7 @@ def fairlearn(job, out):
                 for i, n in enumerate(counts)
             ]
     if out:
-        pd.DataFrame(cells).query("count > 0").to_parquet(out)
+        pd.DataFrame(cells).query("count > 0").to_parquet(out, index=False)
 
 
 def sklearn_multilabel(job, out):
@@ -130,7 +130,7 @@ def sklearn_multilabel(job, out):
         "subset_accuracy": metrics.accuracy_score(y, p),
     }
     if out:
-        pd.DataFrame([answer]).to_parquet(out)
+        pd.DataFrame([answer]).to_parquet(out, index=False)
 
 
 def sliceline(job, out):

@@ -1,7 +1,7 @@
 """The start of every command that reads data: its gate, its engine and its table."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import partial
@@ -11,7 +11,7 @@ from cmgate.config.load import Config, load_gate
 from cmgate.data.sources import redact
 from cmgate.data.times import parse_as_of
 from cmgate.engines.local import open_local
-from cmgate.engines.rows import Opener, Progress
+from cmgate.engines.rows import Opener, Progress, Rows
 from cmgate.engines.spark import is_spark_frame, spark_opener
 from cmgate.errors import ConfigError, quoted
 from cmgate.measure.tables import Source, open_source
@@ -43,9 +43,10 @@ def open_run(
         data = gate.data
     elif table is not None:
         raise ConfigError("Give either the data or --table, not both.")
-    opener: Opener = partial(open_local, progress=progress)
+    opener: Callable[..., Rows] = partial(open_local, progress=progress)
     if _on_spark(engine, master, table, data):
         data, opener = spark_opener(data, master, table)
+    opener = partial(opener, tags=gate.separator is not None)
     source = open_source(gate, data, parse_as_of(as_of), opener)
     paths = data if isinstance(data, list | tuple) else [data]
     inputs = [redact(os.fspath(path)) for path in paths if isinstance(path, str | os.PathLike)]

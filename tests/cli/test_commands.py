@@ -148,3 +148,19 @@ def test_a_run_loads_no_library_just_because_it_is_installed(cli, folder):
     assert " pandera.api" in done.stderr
     unused = ("pandas.core", "pyspark.errors", "hypothesis.core")
     assert [name for name in unused if f" {name}\n" in done.stderr] == []
+
+
+@pytest.mark.parametrize("command", ["history", "report", "rows", "init"])
+def test_a_typo_in_a_command_that_judges_nothing_touches_no_file(cli, tmp_path, command):
+    (tmp_path / "kept.json").write_text("kept")
+    done = cli(command, "--out", "kept.json", "--record", "runs", "--typo")
+    assert done.returncode == 2
+    assert (tmp_path / "kept.json").read_text() == "kept"
+    assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize("command", ["check", "report", "history"])
+def test_an_address_in_the_place_of_a_file_loses_its_password(cli, command):
+    done = cli(command, "http://user:hunter22@127.0.0.1:9/x.json", "--format", "json")
+    assert done.returncode in (2, 3)
+    assert "hunter22" not in done.stdout + done.stderr

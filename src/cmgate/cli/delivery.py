@@ -13,7 +13,7 @@ import click
 
 import cmgate
 from cmgate.cli import terminal
-from cmgate.cli.failures import announce, explained
+from cmgate.cli.failures import announce, explained, redacted
 from cmgate.cli.inputs import Inputs
 from cmgate.cli.progress import Progress, watched
 from cmgate.errors import CmgateError, ConfigError
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cmgate.result import Result
 
 PRINTED_FORMATS = ("text", "json", "markdown")
+_NOT_RUNS = ("report", "history", "rows", "init", "metrics", "schema")  # no verdict goes stale
 
 
 @dataclass(frozen=True)
@@ -50,16 +51,20 @@ def deliver(
     job: Callable[[Progress], "Result"], output: Output, inputs: Inputs, command: str
 ) -> int:
     """Run `job`, send its result or its error everywhere, and return the exit code."""
+    recorded = None
     try:
         paths = claim(output.out, inputs)
         result = watched(job)
         printed = render(output.format, result, terminal.view(output.top, output.transpose))
         write.write_reports(paths, result, output.file_view)
-        _record(result, output)
+        recorded = _record(result, output)
         _tell_github(result, output, command)
         # Last, so that it never shows a pass for a run whose reports could not be written.
         terminal.show(printed, output.format)
     except BaseException as error:
+        if recorded:  # the error takes its place
+            with suppress(OSError):
+                os.unlink(recorded)
         return _deliver_error(error, output, inputs, command)
     return result.exit_code
 
@@ -79,13 +84,14 @@ def deliver_early_error(error: BaseException, arguments: Sequence[str]) -> int:
     ]
     flagged = list(zip(["", *words], words, strict=False))
     last = {flag: word for flag, word in flagged if not word.startswith("--")}
+    is_run = not words or words[0] not in _NOT_RUNS
     output = Output(
         format=last["--format"] if last.get("--format") in PRINTED_FORMATS else "text",
-        out=[word for flag, word in flagged if flag == "--out"],
-        record=last.get("--record"),
+        out=[word for flag, word in flagged if flag == "--out" and is_run],
+        record=last.get("--record") if is_run else None,
     )
     others = [word for flag, word in flagged if flag not in ("--out", "--record")]
-    inputs = Inputs.among(others, last.get("--config") or last.get("check"))
+    inputs = Inputs.among(others, last.get("--config") or last.get("check"), last.get("--as-of"))
     return _deliver_error(error, output, inputs, words[0] if words else "")
 
 
@@ -136,7 +142,7 @@ def _error_result(failure: CmgateError, inputs: Inputs, command: str) -> "Result
     from cmgate.data.times import as_utc
 
     result = cmgate.Result.from_error(failure, inputs.gate_name)
-    result.run.update({"command": command, "config": inputs.gate})
+    result.run.update({"command": command, "config": inputs.gate and redacted(inputs.gate)})
     if moment := as_utc(inputs.as_of):
         result.run["as_of"] = moment.isoformat().replace("+00:00", "Z")
     return result
@@ -148,11 +154,12 @@ def _end_log(result: "Result") -> None:
         terminal.show(verdict_line(result, terminal.view().width) + "\n")
 
 
-def _record(result: "Result", output: Output) -> None:
-    if output.record:
-        from cmgate.history import record
+def _record(result: "Result", output: Output) -> os.PathLike[str] | None:
+    if not output.record:
+        return None
+    from cmgate.history import record
 
-        record(result, os.path.expanduser(output.record))
+    return record(result, os.path.expanduser(output.record))
 
 
 def _tell_github(result: "Result", output: Output, command: str) -> None:

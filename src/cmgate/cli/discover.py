@@ -8,6 +8,8 @@ from cmgate.cli import options, parsing
 from cmgate.cli.delivery import Output, deliver
 from cmgate.cli.inputs import Inputs
 from cmgate.cli.progress import Progress
+from cmgate.errors import ConfigError
+from cmgate.reports.write import format_of
 
 if TYPE_CHECKING:
     from cmgate.result import Result
@@ -59,6 +61,9 @@ def command(
     def job(progress: Progress) -> "Result":
         from cmgate.discovery import discover
 
+        for path in output.out:
+            if format_of(path) not in ("json", "markdown", "html"):
+                raise ConfigError(f"--out {path} cannot hold findings. Use .json, .md or .html.")
         return discover(
             list(data) or None,
             config=config,

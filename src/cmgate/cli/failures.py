@@ -15,18 +15,19 @@ _LONGEST_MESSAGE = 2000
 
 def explained(error: BaseException) -> CmgateError:
     if os.environ.get("CMGATE_DEBUG"):
-        terminal.warn(_inert(_redacted("".join(traceback.format_exception(error)))))
+        terminal.warn(_inert(redacted("".join(traceback.format_exception(error)))))
     match error:
         case CmgateError():
+            error.args = (redacted(str(error)),)  # an address may stand where a file was expected
             return error
         case click.UsageError():
             path = error.ctx.command_path if error.ctx else "cmgate"
-            return ConfigError(f"{_redacted(error.format_message())}\nSee '{path} --help'.")
+            return ConfigError(f"{redacted(error.format_message())}\nSee '{path} --help'.")
         case Stopped() | KeyboardInterrupt():
             return CmgateError(f"Stopped by {str(error) or 'SIGINT'} before the run was complete.")
         case MemoryError():
             return CmgateError("Out of memory. Try fewer or coarser segments.")
-    detail = shortened(_redacted(f"{type(error).__name__}: {error}"), _LONGEST_MESSAGE)
+    detail = shortened(redacted(f"{type(error).__name__}: {error}"), _LONGEST_MESSAGE)
     if isinstance(error, OSError):
         return CmgateError(detail)
     return CmgateError(
@@ -42,7 +43,7 @@ def _inert(text: str) -> str:
     return "".join(printable(line) + "\n" for line in text.rstrip("\n").split("\n"))
 
 
-def _redacted(text: str) -> str:
+def redacted(text: str) -> str:
     try:
         from cmgate.data.sources import redact
     except ImportError as error:  # a broken install, which may be the very thing to report

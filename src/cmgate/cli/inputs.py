@@ -35,10 +35,10 @@ class Inputs:
         return cls([*data, *tables], gate, settings["as_of"])
 
     @classmethod
-    def among(cls, words: Sequence[str], likely_gate: str | None) -> "Inputs":
+    def among(cls, words: Sequence[str], likely_gate: str | None, as_of: str | None) -> "Inputs":
         """On a command line that cannot be parsed, any word may be an input."""
         gates = (word for word in words if word.lower().endswith(_GATE_ENDINGS))
-        return cls(words, next(gates, likely_gate))
+        return cls(words, next(gates, likely_gate), as_of)
 
     @property
     def gate_name(self) -> str | None:

@@ -91,7 +91,7 @@ def _bundle(
 
 data = click.argument("data", nargs=-1, type=path)
 config = flag("--config FILE", "Take settings from this gate file. Flags beat it.", type=path)
-top = flag("--top N", "The most lines to show in each list.", type=click.IntRange(min=1))
+top = flag("--top N", "The most lines to show in each list.", type=click.IntRange(1, 10**9))
 transpose = flag("--transpose", "Put predicted classes in the rows of a matrix.", is_flag=True)
 
 _COLUMNS = [

@@ -15,6 +15,7 @@ from cmgate.values import is_text
 
 WHOLE = ("whole", ())  # rule0, rule1 and so on, and the flags: each a number of rows
 NEWEST = ("newest", ())
+UNTIMED = ("untimed", ())
 _SMALL_TABLE = 200_000
 _BATCH_ROWS = 4_000_000
 _STORED = "stored"
@@ -71,6 +72,9 @@ class _Count:
             if plan.window is not None:  # a scan of its own lets the window prune the main one
                 first = replace(plan, window=None).kept(frame).select(**newest).max().collect()
             tallies[NEWEST] = Tally((), first.select(merging(newest)))
+        if plan.untimed is not None:
+            dropped = replace(plan, window=plan.untimed).kept(frame)
+            tallies[UNTIMED] = Tally((), dropped.select(pl.len().cast(pl.Int64)).collect())
         if wanted and plan.where is None and plan.window is None:
             tallies[SCANNED] = Tally(
                 (), tallies[wanted[0]].frame.select(rows=pl.col(_STORED).sum())

@@ -65,8 +65,8 @@ def _values(spread: pl.DataFrame, runs: int, unseen: float) -> float:
     estimate = found + once * (once - 1) / (2 * twice + 2)  # Chao's estimate of species
     if once > found / 3:  # which falls well short of a long tail
         estimate *= 2
-    # A value that fills much of one run and is in no other: the table is sorted by this key.
-    if runs > 1 and ((spread["runs"] == 1) & (times > 20)).any():
+    # Values that fill their runs and are in no other: the table is sorted by this key.
+    if runs > 1 and times.filter((spread["runs"] == 1) & (times > 20)).sum() > int(times.sum()) / 4:
         estimate = max(estimate, _NARROW_VALUES + 1, (found - runs) * unseen)
     return max(min(estimate, max(found * unseen, found)), 1)
 

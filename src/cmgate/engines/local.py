@@ -152,9 +152,13 @@ class LocalRows:
 
 
 def open_local(
-    data: object, wanted: Collection[str], encoding: str | None, progress: Progress | None = None
+    data: object,
+    wanted: Collection[str],
+    encoding: str | None,
+    progress: Progress | None = None,
+    tags: bool = False,
 ) -> LocalRows:
-    return LocalRows(open_table(data, wanted, encoding), progress)
+    return LocalRows(open_table(data, wanted, encoding, tags), progress)
 
 
 def _size(parts: Sequence[Part]) -> int | None:

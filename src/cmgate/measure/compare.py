@@ -81,6 +81,7 @@ def measure(
         )
     elif _same_counts(found.measured[0], before):
         warnings.append(_SAME)
+    before = _per_label_of(found.measured[0], before)
     return found, Measurement(found.measured[0], before, name, False, warnings)
 
 
@@ -93,7 +94,9 @@ def _alone(found: Scan, *warnings: str) -> tuple[Scan, Measurement]:
 
 def _against_result(found: Scan, path: str) -> tuple[Scan, Measurement]:
     candidate = found.measured[0]
-    before = measured_before(Result.from_json(Path(path).read_bytes(), path), path)
+    before = measured_before(
+        Result.from_json(Path(path).read_bytes(), path), path, found.source.gate
+    )
     weighted = [side.segments.frame["weight"][0] is not None for side in (candidate, before)]
     if weighted[0] != weighted[1]:
         raise DataError(
@@ -101,7 +104,15 @@ def _against_result(found: Scan, path: str) -> tuple[Scan, Measurement]:
             " gate."
         )
     warnings = [*found.warnings, *([_SAME] if _same_counts(candidate, before) else [])]
-    return found, Measurement(candidate, before, path, False, warnings)
+    return found, Measurement(candidate, _per_label_of(candidate, before), path, False, warnings)
+
+
+def _per_label_of(candidate: Measured, baseline: Measured) -> Measured:
+    """Divide both sides' errors by one number of labels, or a model could gain by inventing
+    tags.
+    """
+    totals = baseline.counts.totals.with_columns(labels=len(candidate.classes.names))
+    return replace(baseline, counts=replace(baseline.counts, totals=totals))
 
 
 def _name(baseline: Baseline) -> str:
@@ -125,7 +136,9 @@ def _exists(path: str) -> bool:
 
 
 def is_result(path: str) -> bool:
-    return path.lower().endswith(".json") and os.path.isfile(path)
+    """Whether it is a saved result, and not a table in JSON."""
+    is_json = path.lower().endswith(".json") and os.path.isfile(path)
+    return is_json and b'"schema_version"' in Path(path).read_bytes()
 
 
 def _gate_of(gate: Gate, baseline: Baseline) -> Gate:

@@ -9,6 +9,7 @@ from cmgate.config.model import Gate
 from cmgate.engines.count import tally_of
 from cmgate.errors import ConfigError, listing, quoted
 from cmgate.measure.classes import Classes, need_positive, settle_classes, with_positive
+from cmgate.measure.costs import cell_cost
 from cmgate.measure.segments import Segments
 from cmgate.measure.validate import Validation, names_found
 from cmgate.metrics.counts import Counts, from_matrix
@@ -118,7 +119,7 @@ class Confusion:
 
     def count(self, segments: Segments) -> Counted:
         self.classes = with_positive(self.classes, self._gate)
-        names, costs = self.classes.names, self._costs()
+        names, costs = self.classes.names, cell_cost(self._gate, self.classes)
         outcomes = {
             "actual": self.truth(),
             **{side: self.prediction(side) for side in self._models},
@@ -153,36 +154,6 @@ class Confusion:
         measures = pl.col(name for name in ("count", "weight") if name in cells)
         matrix = cells.lazy().group_by(keys).agg(measures.sum()).sort(keys, nulls_last=True)
         return matrix.with_columns(**{side: names.gather(side) for side in keys[1:]}).collect()
-
-    def costs(self) -> dict[tuple[int, int], float]:
-        """(actual, predicted) -> cost, by the positions of the classes."""
-        costs = {}
-        for i, cost in enumerate(self._gate.costs):
-            actual, predicted = self.classes.find(cost.actual), self.classes.find(cost.predicted)
-            if actual is None or predicted is None:
-                unknown = cost.predicted if actual else cost.actual
-                raise ConfigError(
-                    f"{self._gate.locate('costs', i)}{quoted(unknown)} is not"
-                    f" among the classes {listing(self.classes.names)}. Fix it, or add it to"
-                    " `classes`."
-                )
-            costs[self.classes.names.index(actual), self.classes.names.index(predicted)] = cost.cost
-        return costs
-
-    def _costs(self) -> pl.Expr | None:
-        """The cost of a cell.
-
-        A prediction of no class costs as much as that class's worst error.
-        """
-        if not (costs := self.costs()):
-            return None
-        size = len(self.classes.names)
-        table: dict[int, float] = {}
-        for (actual, predicted), cost in costs.items():
-            row = actual * (size + 1)
-            table |= {row + predicted: cost, row + size: max(table.get(row + size, 0.0), cost)}
-        cell = pl.col("actual").cast(pl.Int64) * (size + 1) + pl.col("predicted").fill_null(size)
-        return cell.replace_strict(table, default=0.0, return_dtype=pl.Float64)
 
     def _suspicions(self, overall: pl.DataFrame) -> Iterator[str]:
         """Signs of a broken pipeline."""

@@ -2,8 +2,10 @@
 
 import polars as pl
 
+from cmgate.config.model import Gate
 from cmgate.errors import DataError
 from cmgate.measure.classes import Classes
+from cmgate.measure.costs import cell_cost
 from cmgate.measure.model import Measured
 from cmgate.measure.segments import SegmentIndex
 from cmgate.metrics.counts import CELLS, with_sums
@@ -12,7 +14,7 @@ from cmgate.metrics.registry import SPELLINGS
 from cmgate.result import Result
 
 
-def measured_before(result: Result, path: str) -> Measured:
+def measured_before(result: Result, path: str, gate: Gate) -> Measured:
     """The counts behind a result.
 
     It holds no squared weights, so each is taken at its most, which widens intervals.
@@ -23,8 +25,9 @@ def measured_before(result: Result, path: str) -> Measured:
         )
     segments, metrics, per_class = result.segments, result.metrics, result.per_class
     provides: set[Need] = {"score", "probabilities", "class scores"}
-    shown_by: dict[Need, str] = {"prediction": "accuracy", "costs": "cost"}
-    provides |= {need for need, name in shown_by.items() if name in metrics}
+    if "accuracy" in metrics:
+        provides |= {"prediction", "costs"}
+    found = Classes(result.classes, result.positive, result.run.get("task", "multiclass"))
 
     def share(name: str) -> pl.Expr:
         return pl.col("total") * (metrics[name].fill_null(0) if name in metrics else 0.0)
@@ -53,7 +56,7 @@ def measured_before(result: Result, path: str) -> Measured:
             right=share("accuracy"),
             wrong=share("error_rate"),
             invalid=share("invalid_rate"),
-            costs=share("cost"),
+            costs=_costs(result, gate, found),
         )
         .with_columns(valid=pl.col("total") - pl.col("invalid"))
         .with_columns(**squares("total", "right", "wrong", "valid", "invalid"), total_n="total")
@@ -67,7 +70,21 @@ def measured_before(result: Result, path: str) -> Measured:
     ).with_columns(
         **squares(*CELLS), tn_n="tn", present=(pl.col("support") > 0) | (pl.col("fp") > 0)
     )
-    found = Classes(result.classes, result.positive, result.run.get("task", "multiclass"))
-    return Measured(
-        found, SegmentIndex(segments), with_sums(classes, totals), provides, result.matrix
+    counts = with_sums(classes, totals)
+    if "hamming_loss" in metrics:  # it also counts the junk tags, which are of no class
+        stray = share("hamming_loss") * pl.col("labels") - pl.col("fn") - pl.col("fp")
+        counts = counts.with_strays(counts.totals.select("id", fp=stray.round(6).clip(0)))
+    return Measured(found, SegmentIndex(segments), counts, provides, result.matrix)
+
+
+def _costs(result: Result, gate: Gate, classes: Classes) -> pl.Series | float:
+    """Each segment's cost at today's prices, which may not be those it was saved with."""
+    matrix = result.matrix
+    if matrix.is_empty() or (cost := cell_cost(gate, classes)) is None:
+        return 0.0
+    cells = matrix.with_columns(
+        **{s: classes.positions(matrix[s]) for s in ("actual", "predicted")}
     )
+    amount = pl.col("weight" if "weight" in matrix else "count")
+    summed = cells.group_by("id").agg(cost=(cost * amount).sum())
+    return result.segments.join(summed, on="id", how="left", maintain_order="left")["cost"]

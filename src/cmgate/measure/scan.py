@@ -8,9 +8,10 @@ import polars as pl
 from cmgate.config.coherence import available
 from cmgate.config.model import Gate
 from cmgate.data.rules import Rule, unless
-from cmgate.engines.count import WHOLE, count, tally_of
-from cmgate.errors import ConfigError, DataError, listing, quoted
+from cmgate.engines.count import UNTIMED, WHOLE, count, tally_of
+from cmgate.errors import ConfigError, DataError, counted, listing, quoted
 from cmgate.measure.confusion import Confusion, Counted
+from cmgate.measure.costs import costs_of
 from cmgate.measure.labels import label_problems, label_warnings
 from cmgate.measure.model import Measured
 from cmgate.measure.scores import Scoring, reversed_scores
@@ -76,13 +77,19 @@ def scan(
     ]
     plan = build_plan(gate, columns, models, source.as_of, rules)
     plan = replace(plan, flags={**plan.flags, **(flags or {})})
-    multilabel = _is_multilabel(plan, gate, rows.name)
+    multilabel = _is_multilabel(plan, models, rows.name)
     counted_plan = tag_plan(plan) if multilabel else plan
     tallies = count(rows, counted_plan)
 
     validation = Validation(rows, counted_plan, tallies)
     outcomes = Tags(gate, plan, validation) if multilabel else Confusion(gate, models, validation)
     validation.problems += label_problems(gate, outcomes.labels)
+    whole = tally_of(tallies, ()).frame
+    if "weight" in whole and whole.height and (whole["weight"] == 0).all():
+        validation.problems.append(
+            f"there are no rows to evaluate: column {quoted(gate.columns.weight)} is 0 on all of"
+            " them."
+        )
     validation.expect(gate, source.as_of)
     validation.finish()
 
@@ -91,6 +98,10 @@ def scan(
     raised = tallies[WHOLE].frame.row(0, named=True) if plan.flags else {}
     index = SegmentIndex(_described(segments, found))
     warnings = [*found.warnings, *segments.warnings(), *label_warnings(gate, index.frame)]
+    if gate.window and (untimed := tallies[UNTIMED].frame.item()):
+        warnings.append(
+            f"The window left out {counted(untimed, 'row')} with no {quoted(gate.window.column)}."
+        )
     if "listed" in plan.outcomes and not tally_of(tallies, ()).frame["listed"].any():
         warnings.append(
             "No id is in the label table, so every label is `fill_missing`. Do the ids match?"
@@ -142,7 +153,7 @@ def _with_scores(
         model,
         outcomes.score_positions(model),
         gate.cutoff,
-        outcomes.costs(),
+        costs_of(gate, outcomes.classes),
         any(
             check.wanted.metric.point and (check.per_class or check.class_) for check in gate.checks
         ),
@@ -175,7 +186,7 @@ def _score_rules(model: Model, demand: Demand, gate: Gate, source: Source) -> It
         yield Rule(column, model.improbable, example, problem, fix)
 
 
-def _is_multilabel(plan: Plan, gate: Gate, table: str) -> bool:
+def _is_multilabel(plan: Plan, models: Sequence[Model], table: str) -> bool:
     sides = [key for name, key in plan.outcomes.items() if name != "listed"]
     lists = [key.column for key in sides if key.dtype.is_nested()]
     if not lists:
@@ -185,9 +196,10 @@ def _is_multilabel(plan: Plan, gate: Gate, table: str) -> bool:
             f"{table}: {listing(lists)} holds lists of tags, but {listing(plain)} does not. Make"
             " both lists, or set `separator` if the tags are written as text."
         )
-    if "predicted" not in plan.outcomes or "listed" in plan.outcomes:
+    if not all(model.predicted for model in models) or "listed" in plan.outcomes:
         raise ConfigError(
-            "A multilabel gate needs a `prediction` column of tags, and takes no `fill_missing`."
+            "A multilabel gate needs each model's `prediction` as tags, and takes no"
+            " `fill_missing`."
         )
     return True
 

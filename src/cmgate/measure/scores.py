@@ -52,7 +52,7 @@ class Scoring:
             sizes = measured.counts.totals.select(
                 positives="total", negatives=pl.col("total") * (len(measured.classes.names) - 1)
             )
-            found = self._rank([(s, true) for _, s, true in self._targets()], sizes, pooled, None)
+            found = self._rank([(s, true) for _, s, true in self._targets(1)], sizes, pooled, None)
             values = _values(found, sizes, pooled).rename(
                 {w.key: replace(w, average="micro").key for w in pooled}
             )
@@ -98,15 +98,15 @@ class Scoring:
         counts = measured.counts.with_scores(pl.concat(frames), None)
         return replace(measured, counts=counts, curves=drawn, cutoffs=cutoffs)
 
-    def _targets(self) -> Iterator[tuple[int, pl.Expr, pl.Expr]]:
+    def _targets(self, flipped: int = 0) -> Iterator[tuple[int, pl.Expr, pl.Expr]]:
         """Each class, its score, and whether it is the label.
 
-        One score also ranks the other class.
+        One score also ranks the other class, as `flipped` minus it. From 1, tiny scores would tie.
         """
         for position, score in zip(self.positions, self.model.scores, strict=True):
             yield position, score.expr, self.truth == position
             if not self.model.score_classes:
-                yield 1 - position, 1 - score.expr.cast(pl.Float64), self.truth != position
+                yield 1 - position, flipped - score.expr.cast(pl.Float64), self.truth != position
 
     def _bins(self, means: Sequence[Wanted]) -> pl.DataFrame:
         plan = mean_plan(self.plan, row_scores(self.model, self.truth, self.positions), means)

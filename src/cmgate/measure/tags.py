@@ -68,7 +68,8 @@ class Tags:
         """A plan that names tags inside the scan, unless every class has just one spelling."""
         stored, names = self._stored_tags()
         positions = self.classes.positions(names)
-        if not positions.has_nulls() and positions.n_unique() == stored.n_unique():
+        silent = any(found["name"].has_nulls() for found in self._found.values())
+        if not (silent or positions.has_nulls()) and positions.n_unique() == stored.n_unique():
             return None
         classes = pl.Series(self.classes.names, dtype=pl.String).gather(positions)
         renamed = pl.DataFrame({"name": names, "to": classes}).drop_nulls().unique()
@@ -109,7 +110,9 @@ class Tags:
             was_right = pl.col("baseline exact") if side != self._sides[-1] else None
             flagged = rows.lazy().with_columns(invalid=f"{side} invalid")
             totals = row_totals(flagged, pl.col(f"{side} exact"), was_right, weighted)
-            counts.append(assemble(pieces, totals, len(segments), self.classes.names, weighted))
+            strays = pieces.filter(pl.col("class").is_null()).select("id", "^fp.*$").collect()
+            own = assemble(pieces, totals, len(segments), self.classes.names, weighted)
+            counts.append(own.with_strays(strays))
         warnings = _suspicions(
             rows, self._found["actual"]["name"], self.classes.spellings(self._found["predicted"])
         )

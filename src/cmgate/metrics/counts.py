@@ -46,6 +46,16 @@ class Counts:
         both = pl.concat([found, absent], how="diagonal").sort("id")
         return both.with_columns(pl.col(*_summed(found.columns)).fill_null(0))
 
+    def with_strays(self, strays: pl.DataFrame) -> "Counts":
+        """Add false positives of no class to the totals: `fp` by `id`, in one or all forms."""
+        strays = self.totals.select("id").join(strays, on="id", how="left", maintain_order="left")
+        added = {
+            name: pl.col(name) + strays.get_column(name, default=strays["fp"]).fill_null(0)
+            for name in ("fp" + form for form in FORMS)
+            if name in self.totals
+        }
+        return replace(self, totals=self.totals.with_columns(**added))
+
     def with_scores(self, classes: pl.DataFrame | None, totals: pl.DataFrame | None) -> "Counts":
         """Add columns of score metrics, given by `id` and `class`, or by `id`."""
         counts = self

@@ -112,7 +112,7 @@ class Metric:
     tasks: frozenset[Task] = frozenset(get_args(Task))
     is_count: bool = False
     support: Support = ROWS
-    lacking: str = "there are no rows"  # why the labels leave it undefined
+    lacking: str = "no row has a label and a weight"  # why the labels leave it undefined
     silence: Silence | None = None
     evidence: Evidence | None = None
     averaged: Mapping[Average, Evidence] = field(default_factory=dict)

@@ -61,10 +61,20 @@ def build_plan(
         rules=tuple({(rule.column, rule.problem): rule for rule in every_rule}.values()),
         flags=flags,
         expects_junk=gate.invalid_predictions == "wrong",
-        newest={name: columns.time(name).expr for name, e in gate.expect.items() if e.newer_than},
+        newest={
+            n: _recent(columns.time(n).expr, e.newer_than, as_of)
+            for n, e in gate.expect.items()
+            if e.newer_than
+        },
+        untimed=columns.time(gate.window.column).expr.is_null() if gate.window else None,
     )
     slicings = [*map(plan.slicing, gate.slicings), *((key,) for key in keys if key.startswith("e"))]
     return replace(plan, slicings=tuple(slicings))
+
+
+def _recent(time: pl.Expr, limit: str, as_of: datetime) -> pl.Expr:
+    """Leave out times well after `as_of`: in a backfill, they say nothing of that day's table."""
+    return pl.when(time - pl.lit(as_of) <= parse_duration(limit)).then(time)
 
 
 def filters(gate: Gate, columns: Columns, as_of: datetime) -> tuple[Value | None, Value | None]:

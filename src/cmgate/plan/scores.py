@@ -20,7 +20,7 @@ def labelled(plan: Plan, truth: pl.Expr) -> Plan:
     if "count" in plan.measures:
         conditions.append(plan.measures["count"] > 0)
     where = pl.all_horizontal(conditions)
-    return replace(plan, where=where, window=None, rules=(), flags={}, newest={})
+    return replace(plan, where=where, window=None, rules=(), flags={}, newest={}, untimed=None)
 
 
 def row_weight(plan: Plan) -> pl.Expr | None:

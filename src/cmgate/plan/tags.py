@@ -35,7 +35,10 @@ def tag_plan(plan: Plan, renamed: pl.DataFrame | None = None, allowed: Sequence[
     of_rows, of_tags = {"labelled": labelled}, {"actual": actual}
     for side in (side for side in SIDES if side in plan.outcomes):
         key, predicted = plan.outcomes[side], pl.col(f"cmgate:{side}")
-        derived[f"cmgate:{side}"] = pl.when(labelled).then(as_set(key))
+        said = as_set(key)
+        if allowed:  # silence counts as one tag of no class
+            said = said.fill_null(pl.lit([""], pl.List(pl.String)).cast(pl.List(_TAG)))
+        derived[f"cmgate:{side}"] = pl.when(labelled).then(said)
         right = actual.list.set_intersection(predicted)
         exact = (right.list.len() == actual.list.len()) & (right.list.len() == predicted.list.len())
         invalid = key.expr.is_null()

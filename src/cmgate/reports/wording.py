@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cmgate.errors import counted
 
 if TYPE_CHECKING:
-    from cmgate.result import Result, WaiverUse
+    from cmgate.result import CheckSummary, Result, WaiverUse
 
 UNDEFINED = "n/a"
 COUNTS = ("rows", "support", "tp", "fp", "fn", "tn")
@@ -193,3 +193,8 @@ def verdict_line(result: "Result", width: int = 200) -> str:
     failed = ", ".join(check["name"] for check in result.summary if check["status"] == "fail")
     named = f"{line} ({printable(failed)})"
     return named if failed and len(named) <= width else shortened(line, width)
+
+
+def errors_word(result: "Result", check: "CheckSummary") -> str:
+    """What an explanation counts. Of a paired change, that is the errors that are new."""
+    return "new errors" if check["kind"] == "change" and result.run.get("paired") else "errors"

@@ -182,7 +182,7 @@ def _summary(
 ) -> CheckSummary:
     found = dict(frame["status"].value_counts().iter_rows())
     entries: dict[str, int] = {status: found[status] for status in _WORST_FIRST if status in found}
-    measured = frame.filter(JUDGED & pl.col("value").is_finite())
+    measured = frame.filter(_status == next(iter(entries)), JUDGED, pl.col("value").is_finite())
     worst = measured["value"][measured["shortfall"].arg_max() or 0] if measured.height else None
     allowed = [None if limit.kind == "gap" else limit.low, limit.high]
     return CheckSummary(

@@ -39,7 +39,11 @@ def reason(limit: Limit) -> pl.Expr:
         .then(pl.concat_str(silent, rows, pl.lit(f" ({limits})"), ignore_nulls=True))
         .otherwise(pl.concat_str(measured, ignore_nulls=True))
     )
-    afterwords = [pl.when("noise").then(pl.lit("; this is within sampling noise"))]
+    afterwords = [
+        pl.when(pl.col("noise") & ((pl.col("rows") > 0) | (limit.evidence == "significant"))).then(
+            pl.lit("; this is within sampling noise")
+        )
+    ]
     if limit.evidence == "proven":
         unproven = (pl.col("status") == "fail") & ~outside & silent.is_null()
         afterwords.append(pl.when(unproven).then("; not proven" + _to_settle(limit)))

@@ -22,8 +22,12 @@ _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.I)
 _NAMES_SHOWN = 3
 
 
-def open_table(data: object, wanted: Collection[str], encoding: str | None = None) -> Table:
+def open_table(
+    data: object, wanted: Collection[str], encoding: str | None = None, tags: bool = False
+) -> Table:
     """Open a frame, or one or more paths, globs, folders, URLs or `-`.
+
+    With `tags`, a text table of two columns keeps rows of two empty cells: they say "no tags".
 
     `wanted` holds column names that the table may have: they tell a text table's header from its
     titles. Keep the table while its parts are in use, as it owns their temporary files.
@@ -36,7 +40,7 @@ def open_table(data: object, wanted: Collection[str], encoding: str | None = Non
     paths = [os.fsdecode(path) for path in given]
     paths = [path for path in paths if not folders.is_marker(os.path.basename(path))] or paths
 
-    reader = Reader(wanted, encoding)
+    reader = Reader(wanted, encoding, tags)
     local, remote = LocalFiles(reader), RemoteFiles(reader)
     sources: list[Source] = []
     for path in paths:

@@ -31,7 +31,7 @@ class DelimitedSource(FrameSource):
     typed = False
     delimited = True
 
-    def __init__(self, location: Location, wanted: Set[str], scratch: Scratch) -> None:
+    def __init__(self, location: Location, wanted: Set[str], scratch: Scratch, tags: bool) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
         top = _top(location)
         header = find_header(top, wanted)
@@ -42,6 +42,7 @@ class DelimitedSource(FrameSource):
             raise unreadable(location, cause, "Move the header above the rows.")
         refuse_units(location, header)
         self._header, self._scratch, self._prepared = header, scratch, False
+        self._keeps_blanks = tags and len(header.cells) == 2
         self._lines = list(islice(io.StringIO(top, newline=""), header.end))
         names = [name or f"column_{at}" for at, name in enumerate(header.names, 1)]
         schema = {str(at): pl.String for at in range(len(names))}
@@ -58,7 +59,7 @@ class DelimitedSource(FrameSource):
             return
         header, path = self._header, self.location.path
         found = self._regular()
-        if found is None or not found.rows:
+        if found is None or not found.rows or (found.empty_rows and self._keeps_blanks):
             path, self.rows = self._tidy_copy()
             frame = self._scan_csv(path, 0, quotes=True)
         else:
@@ -123,7 +124,7 @@ class DelimitedSource(FrameSource):
         path, rows = self._scratch.path(), 0
         with open(path, "w", encoding="utf-8", newline="") as copy:
             writer = csv.writer(copy, delimiter=self._header.separator, quoting=csv.QUOTE_ALL)
-            for cells in _rows(self.location, self._header, backslashes):
+            for cells in _rows(self.location, self._header, backslashes, self._keeps_blanks):
                 writer.writerow(cells)
                 rows += 1
         return path, rows
@@ -146,13 +147,16 @@ def _binary(location: Location) -> DataError:
     return unreadable(location, cause, ENCODING_FIX.replace("cp1252", "utf-16-le"))
 
 
-def _rows(location: Location, header: Header, backslashes: bool) -> Iterator[list[str]]:
+def _rows(
+    location: Location, header: Header, backslashes: bool, blanks: bool
+) -> Iterator[list[str]]:
     """The rows, as wide as the header. Any doubt about which column a cell is in is an error."""
     names, width = header.names, len(header.cells)
     named = max(at for at, name in enumerate(names, 1) if name)
     usual = None
     for line, cells in _records(location, header, backslashes):
-        if is_empty(cells) or [cell.strip('\ufeff "') for cell in cells] == names:
+        blank = is_empty(cells) and not (blanks and len(cells) == width)
+        if blank or [cell.strip('\ufeff "') for cell in cells] == names:
             continue
         # Rows may all have more or fewer separators than the header, if only empty cells differ.
         if usual is None and len(cells) >= named and is_empty(cells[width:]):

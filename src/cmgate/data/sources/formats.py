@@ -49,7 +49,8 @@ def head_of(path: str) -> bytes:
 class Reader:
     """Opens the local files of one table."""
 
-    def __init__(self, wanted: Collection[str], encoding: str | None) -> None:
+    def __init__(self, wanted: Collection[str], encoding: str | None, tags: bool = False) -> None:
+        self.tags = tags
         self.wanted = {folded(name) for name in wanted}
         self.encoding = encoding
         self.scratch = Scratch()
@@ -85,7 +86,7 @@ class Reader:
             return JsonSource(location, bool(start and start[1]), self.scratch)
         from cmgate.data.sources.delimited import DelimitedSource  # imports NumPy
 
-        return DelimitedSource(location, self.wanted, self.scratch)
+        return DelimitedSource(location, self.wanted, self.scratch, self.tags)
 
     def _decompressed(self, path: str, codec: str) -> str:
         import pyarrow

@@ -76,7 +76,7 @@ class SparkRows:
 
 
 def open_spark(
-    session: Session, data: Any, wanted: Collection[str], encoding: str | None
+    session: Session, data: Any, wanted: Collection[str], encoding: str | None, tags: bool = False
 ) -> SparkRows:
     if isinstance(data, CatalogueTable):
         name = redact(data.name)
@@ -85,7 +85,7 @@ def open_spark(
     if is_spark_frame(data):
         with explaining(FRAME.name):
             return SparkRows(Frame(data, FRAME.name))
-    table = open_table(data, wanted, encoding)
+    table = open_table(data, wanted, encoding, tags)
     return SparkRows(Scans(session, table), table.delimited)
 
 

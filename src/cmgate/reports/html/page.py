@@ -32,6 +32,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         counted=counted,
+        errors_word=wording.errors_word,
         exact="{:,.10g}".format,
         interval=wording.interval,
         limit_words=wording.limit_words,

@@ -22,6 +22,7 @@ from cmgate.reports.outline.blocks import (
 from cmgate.reports.outline.run import runbook
 from cmgate.reports.wording import (
     entry_place,
+    errors_word,
     limit_words,
     metric_value,
     number,
@@ -44,12 +45,12 @@ def problems(result: Result, top: int, per_check: int) -> Section | None:
     entries = selection.worst_entries(result, per_check).filter(pl.col("status").is_in(_PROBLEMS))
     blocks: list[Block] = []
     for at in troubled[:top]:
-        blocks += _problem(result.summary[at], entries.filter(check=at).to_dicts())
+        blocks += _problem(result, result.summary[at], entries.filter(check=at).to_dicts())
     blocks += [*more(len(troubled) - top, "check"), *runbook(result)]
     return Section("Worth a look" if result.passed else "Failures", blocks)
 
 
-def _problem(check: CheckSummary, entries: list[dict[str, Any]]) -> list[Block]:
+def _problem(result: Result, check: CheckSummary, entries: list[dict[str, Any]]) -> list[Block]:
     facts = [limit_words(check["limit"]), _tally(check)]
     if check["evidence"] != "observed":
         facts.insert(1, check["evidence"])
@@ -61,7 +62,7 @@ def _problem(check: CheckSummary, entries: list[dict[str, Any]]) -> list[Block]:
     blocks += more(breached - len(entries), "breach", "breaches", depth=1)
     blocks += [note(text, depth=1) for text in check["notes"]]
     if "explanation" in check:
-        blocks += _explanation(check["explanation"])
+        blocks += _explanation(check["explanation"], errors_word(result, check))
     return blocks
 
 
@@ -80,15 +81,16 @@ def _entry(entry: dict[str, Any], check_status: str) -> list[Block]:
     ]
 
 
-def _explanation(explanation: Explanation) -> list[Block]:
+def _explanation(explanation: Explanation, errors: str) -> list[Block]:
     confusions = [
         f"actual {cell['actual']}, predicted {cell['predicted'] or '(invalid)'}: "
-        f"{counted(cell['count'], 'row')}, {percent(cell['share'])} of the errors"
+        f"{counted(cell['count'], 'row')}, {percent(cell['share'])} of the {errors}"
         for cell in explanation["confusions"]
     ]
     carriers = [
         f"{carrier['label']}: {counted(carrier['errors'], 'row')}, "
-        f"{percent(carrier['share'])} of the errors in {percent(carrier['row_share'])} of the rows"
+        f"{percent(carrier['share'])} of the {errors} in {percent(carrier['row_share'])} of the"
+        " support"
         for carrier in explanation["segments"]
     ]
     shifts = [
@@ -98,7 +100,7 @@ def _explanation(explanation: Explanation) -> list[Block]:
     ]
     blocks: list[Block] = []
     for title, lines in (
-        ("Where the errors are", confusions[:_EXPLAINED] + carriers[:_EXPLAINED]),
+        (f"Where the {errors} are", confusions[:_EXPLAINED] + carriers[:_EXPLAINED]),
         ("Where the change comes from", shifts[:_EXPLAINED]),
     ):
         if lines:

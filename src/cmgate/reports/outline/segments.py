@@ -127,8 +127,9 @@ def findings(result: Result, top: int) -> Section | None:
             Code(pasteable_yaml(finding["check"]), "yaml", depth=1),
         ]
     if not blocks:
+        rivals = "the baseline and the rest" if search["against_baseline"] else "the rest"
         blocks.append(
-            Line([f"No segment is worse than the rest beyond noise, by {metric}."], status="pass")
+            Line([f"No segment is worse than {rivals} beyond noise, by {metric}."], status="pass")
         )
     searched = (
         f"Searched {counted(search['candidates'], 'segment')}, "
