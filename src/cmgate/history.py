@@ -91,7 +91,7 @@ def load(directory: str | Path) -> History:
     folder = Path(directory)
     hint = "Save runs there with `cmgate check --record DIR`."
     if not folder.is_dir():
-        raise DataError(f"{folder} is not a folder. {hint}")
+        raise DataError(f"{directory} is not a folder. {hint}")
     found: list[tuple[Saved | None, PastRun]] = []
     unreadable = {}
     for path in sorted(folder.rglob("[!.]*.json")):
