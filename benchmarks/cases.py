@@ -100,7 +100,10 @@ def cases(tables, rows):
             f"{rows // 100:,} rows", standard(rows // 100), ("sklearn", "fairlearn", *TUNED)
         ),
         "columns12": shape(
-            "12 segment columns", lambda: parquet(make.twelve_columns, rows), twelve, both
+            "12 segment columns",
+            lambda: parquet(make.twelve_columns, rows),
+            twelve,
+            ("duckdb_plain",),
         ),
         "values": shape(
             "A column of 50,000 values",

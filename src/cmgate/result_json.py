@@ -147,11 +147,12 @@ def encode(parts: Mapping[str, Any]) -> str:
         f'"schema_version": {SCHEMA_VERSION}',
         *(f'"{key}": {_dumps(parts[key])}' for key in _SMALL),
     ]
+    pieces = ["{\n", ",\n".join(members)]  # joined once, as they may run to gigabytes
     for key, lines in long.items():
-        body = "\n" + lines.str.join(",\n").item() + "\n" if len(lines) else ""
-        members.append(f'"{key}": [{body}]')
+        body = ["\n", lines.str.join(",\n").item(), "\n"] if len(lines) else []
+        pieces += [f',\n"{key}": [', *body, "]"]
     # The runner of GitHub Actions obeys this sequence anywhere in a line that it is shown.
-    return ("{\n" + ",\n".join(members) + "\n}\n").replace("##[", "#\\u0023[")
+    return "".join([*pieces, "\n}\n"]).replace("##[", "#\\u0023[")
 
 
 def decode(text: str | bytes, source: str) -> dict[str, Any]:

@@ -5,5 +5,4 @@ from cmgate.result import Result
 
 
 def render(result: Result, view: View) -> str:
-    """A byte of a file's name that is not UTF-8 becomes a JSON escape."""
-    return result.to_json().rstrip("\n").encode(errors="backslashreplace").decode() + "\n"
+    return result.to_json()
