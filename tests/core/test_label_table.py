@@ -69,3 +69,11 @@ def test_an_empty_cell_of_tags_means_none_but_an_absent_id_is_missing(joined, tm
     result = joined("id,label\n1,b|a\n2,\n3,a\n", path, separator="|", max_missing_labels=0.25)
     assert result["rows"] == {"evaluated": 3, "missing_label": 1, "invalid_prediction": 0}
     assert segment(result)["metrics"]["subset_accuracy"] == pytest.approx(2 / 3)
+
+
+def test_a_row_with_a_filled_label_needs_its_score(joined):
+    frame = PREDICTIONS.with_columns(p=pl.Series([0.9, None, 0.1, 0.2]))
+    settings = {"table": {"fill_missing": 0}, "score": "p"}
+    with pytest.raises(DataError, match="'p' has 1 row whose score is missing"):
+        joined("id,label\n1,1\n", frame, metric="roc_auc", **settings)
+    assert "roc_auc" not in segment(joined("id,label\n1,1\n", frame, **settings))["metrics"]

@@ -21,7 +21,7 @@ from cmgate.measure.tags import Tags
 from cmgate.measure.validate import Validation, validate_columns
 from cmgate.metrics.model import Need, Wanted
 from cmgate.metrics.registry import find
-from cmgate.plan.build import SIDES, build_plan
+from cmgate.plan.build import SIDES, build_plan, has_label
 from cmgate.plan.model import Plan
 from cmgate.plan.roles import Model, model_of
 from cmgate.plan.scores import labelled
@@ -72,7 +72,7 @@ def scan(
         *(
             r
             for m, d in zip(models, demands, strict=False)
-            for r in _score_rules(m, d, gate, source)
+            for r in _score_rules(m, d, has_label(gate, columns))
         ),
     ]
     plan = build_plan(gate, columns, models, source.as_of, rules)
@@ -167,16 +167,15 @@ def _withheld(side: str, flags: Mapping[str, int]) -> set[Need]:
     return {"probabilities"} if flags.get(f"{side} improbable") else set()
 
 
-def _score_rules(model: Model, demand: Demand, gate: Gate, source: Source) -> Iterator[Rule]:
+def _score_rules(model: Model, demand: Demand, is_labelled: pl.Expr) -> Iterator[Rule]:
     """What the required metrics demand of the scores."""
     if not model.scores:
         return
     column = ", ".join(score.column for score in model.scores)
     example = pl.concat_str([score.expr for score in model.scores], separator=", ")
     if needy := [w.name for w in demand.required if "score" in w.metric.needs]:
-        has_label = source.columns.get(str(gate.columns.label)).expr.is_not_null()
         fix = f"{needy[0]} needs a score on every row. Score them, or leave them out with `where`."
-        unscored = unless(model.unscored & has_label, model.rules)
+        unscored = unless(model.unscored & is_labelled, model.rules)
         yield Rule(column, unscored, example, "whose score is missing", fix)
     if needy := [w.name for w in demand.required if "probabilities" in w.metric.needs]:
         fix = f"{needy[0]} needs probabilities, from 0 to 1. Convert the scores, or use roc_auc."

@@ -40,7 +40,7 @@ def build_plan(
     flags = {}
     for side, model in zip(SIDES, models, strict=False):
         if model.scores:
-            flags[f"{side} unscored"] = model.unscored & label.expr.is_not_null()
+            flags[f"{side} unscored"] = model.unscored & has_label(gate, columns)
             flags[f"{side} improbable"] = model.improbable
     every_rule = [
         *rules,
@@ -70,6 +70,13 @@ def build_plan(
     )
     slicings = [*map(plan.slicing, gate.slicings), *((key,) for key in keys if key.startswith("e"))]
     return replace(plan, slicings=tuple(slicings))
+
+
+def has_label(gate: Gate, columns: Columns) -> pl.Expr:
+    """Rows whose label is not null, or comes from `fill_missing`."""
+    given = columns.get(str(gate.columns.label)).expr.is_not_null()
+    filled = gate.label_table and gate.label_table.fill_missing is not None
+    return given | pl.col(LISTED).is_null() if filled else given
 
 
 def _recent(time: pl.Expr, limit: str, as_of: datetime) -> pl.Expr:
