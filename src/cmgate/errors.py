@@ -1,6 +1,7 @@
 """The errors that users see, each with its exit code, and the phrases that they share."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from difflib import get_close_matches
 from typing import ClassVar
 
@@ -41,6 +42,11 @@ def listing(values: Iterable[object], most: int = 10) -> str:
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """`1 row`, `2,000 rows`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def iso_time(moment: datetime) -> str:
+    """A time in UTC, as results and commands write it: `2027-01-02T00:00:00Z`."""
+    return moment.isoformat().replace("+00:00", "Z")
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:

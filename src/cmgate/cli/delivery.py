@@ -16,7 +16,7 @@ from cmgate.cli import terminal
 from cmgate.cli.failures import announce, explained, redacted
 from cmgate.cli.inputs import Inputs
 from cmgate.cli.progress import Progress, watched
-from cmgate.errors import CmgateError, ConfigError
+from cmgate.errors import CmgateError, ConfigError, iso_time
 from cmgate.reports import View, github, render, write
 from cmgate.reports.wording import verdict_line
 
@@ -144,7 +144,7 @@ def _error_result(failure: CmgateError, inputs: Inputs, command: str) -> "Result
     result = cmgate.Result.from_error(failure, inputs.gate_name)
     result.run.update({"command": command, "config": inputs.gate and redacted(inputs.gate)})
     if moment := as_utc(inputs.as_of):
-        result.run["as_of"] = moment.isoformat().replace("+00:00", "Z")
+        result.run["as_of"] = iso_time(moment)
     return result
 
 

@@ -15,7 +15,7 @@ RANKED = ("ranked", ())  # by segment `id`: the metrics
 CURVE = ("curve", ())  # by `score`: the overall `tp` and `fp` at the points kept
 RANGE_ROWS = 17_000_000  # sorted at once
 BLOCK_ROWS = 400_000  # regrouped by segment at once, which is quick while they fit the CPU's cache
-_CELLS = ("tp", "fp")
+RUNNING = ("tp", "fp")  # the totals that carry over from range to range
 _score, _id = pl.col("score"), pl.col("id")
 
 
@@ -37,7 +37,7 @@ def sweep_ranges(parts: Sequence[pl.LazyFrame], ranking: Ranking, rows: int | No
 
 def no_rows(ranking: Ranking) -> pl.DataFrame:
     """The running totals before the first range."""
-    return pl.DataFrame({cell: np.zeros(ranking.sizes.height) for cell in _CELLS})
+    return pl.DataFrame({cell: np.zeros(ranking.sizes.height) for cell in RUNNING})
 
 
 def _ranges(parts: Sequence[pl.LazyFrame]) -> Iterator[Sequence[pl.LazyFrame]]:
@@ -71,7 +71,7 @@ def sweep(
     Returns the tallies, and `above` for the next range.
     """
     ordered = rows.lazy().sort("score", descending=True).collect(engine="streaming")
-    totals = {cell: above[cell].to_numpy().copy() for cell in _CELLS}
+    totals = {cell: above[cell].to_numpy().copy() for cell in RUNNING}
     # Slicings share no segment, so their walks write to different places in `totals`.
     walk = partial(_walk, _blocks(ordered), ranking, totals)
     with ThreadPoolExecutor(min(pl.thread_pool_size(), 8)) as pool:
@@ -114,7 +114,7 @@ def _walk(
         if segment is None and ranking.keep is not None:
             points = points.collect(engine="in-memory").lazy()
             kept = ranking.keep | _new_step("tp", "positives") | _new_step("fp", "negatives")
-            curve.append(points.filter(kept).select("score", *_CELLS).collect(engine="in-memory"))
+            curve.append(points.filter(kept).select("score", *RUNNING).collect(engine="in-memory"))
         rising = points.filter(pl.col("tp_rise") > 0).set_sorted("id")
         found.append(rising.group_by("id").agg(metrics).collect(engine="in-memory"))
     return found, curve
@@ -159,18 +159,18 @@ def _points(
     ends = running.filter("last")
     segments = ends["id"].to_numpy()
     bases = {}
-    for cell in _CELLS:
+    for cell in RUNNING:
         reached = ends[cell].to_numpy().astype(np.float64)
         bases[cell] = np.empty_like(totals[cell])
         bases[cell][segments] = totals[cell][segments] - np.append(0, reached)[:-1]
         totals[cell][segments] = bases[cell][segments] + reached
-    rises = {f"{cell}_rise": pl.col(cell) - pl.col(cell).shift(fill_value=0) for cell in _CELLS}
+    rises = {f"{cell}_rise": pl.col(cell) - pl.col(cell).shift(fill_value=0) for cell in RUNNING}
     points = running.lazy().with_columns(**rises)
     if segment is not None or ranking.keep is None:
         points = points.filter(pl.col("tp_rise") > 0)
     return points.with_columns(
         pl.col(*rises).cast(pl.Float64),
-        *(pl.col(cell) + pl.lit(pl.Series(bases[cell])).gather(_id) for cell in _CELLS),
+        *(pl.col(cell) + pl.lit(pl.Series(bases[cell])).gather(_id) for cell in RUNNING),
         *(pl.lit(size).gather(_id) for size in ranking.sizes),
     )
 

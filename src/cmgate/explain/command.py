@@ -14,6 +14,7 @@ import polars as pl
 from cmgate.config.load import SETTINGS
 from cmgate.config.model import Gate
 from cmgate.data.sources import redact
+from cmgate.errors import iso_time
 from cmgate.explain.words import shell_word, spelt, spelt_segment
 from cmgate.measure.tables import Source
 from cmgate.verdicts.limits import Limit
@@ -44,7 +45,7 @@ def repeating(
     except _Unrepeatable:
         return None
     if as_of_given or _reads_clock(gate):
-        words += ["--as-of", source.as_of.isoformat().replace("+00:00", "Z")]
+        words += ["--as-of", iso_time(source.as_of)]
     # With its credentials the command would leak them, and without them it would not run.
     if any(redact(word) != word or word != _encodable(word) for word in words):
         return None

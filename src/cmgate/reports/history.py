@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import datetime
 from typing import Any
 
-from cmgate.errors import counted
+from cmgate.errors import counted, iso_time
 from cmgate.history import CheckHistory, GateHistory, History, PastRun
 
 # Worst first. A gate's status, and a check's, is one of these.
@@ -80,7 +80,7 @@ def render_json(history: History) -> str:
         ],
     }
     # A CI runner obeys `##[name]` anywhere in a line of its log.
-    return json.dumps(document, default=_timestamp).replace("##", "#\\u0023") + "\n"
+    return json.dumps(document, default=iso_time).replace("##", "#\\u0023") + "\n"
 
 
 def _check_document(check: CheckHistory) -> dict[str, Any]:
@@ -108,7 +108,3 @@ def _run_document(run: PastRun) -> dict[str, Any]:
             for name, check in run.checks.items()
         },
     }
-
-
-def _timestamp(time: datetime) -> str:
-    return time.isoformat().replace("+00:00", "Z")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cmgate.data.sources import redact
+from cmgate.errors import iso_time
 from cmgate.measure.model import Measurement
 from cmgate.measure.scan import Scan
 from cmgate.measure.tables import model_columns
@@ -51,7 +52,7 @@ def described(scan: Scan, measurement: Measurement, request: Request) -> Run:
     )
     return Run(
         command=request.command,
-        as_of=scan.source.as_of.isoformat().replace("+00:00", "Z"),
+        as_of=iso_time(scan.source.as_of),
         inputs=request.inputs,
         config=gate.file,
         config_hash=hashlib.sha256(demands.encode()).hexdigest()[:16],

@@ -11,21 +11,16 @@ from cmgate.errors import listing, quoted, suggestion
 from cmgate.intervals import Bound, Shares
 from cmgate.measure.classes import need_positive
 from cmgate.measure.model import Measured
+from cmgate.result_frames import CHECKS
 from cmgate.values import class_name, class_names, segment_names
 from cmgate.verdicts.limits import Limit
 from cmgate.verdicts.phrases import naming, quantity
 
+_AS_IN_RESULTS = ("by", "values", "label", "class", "value", "baseline_value", "support", "rows")
 # What every kind of entry has. At most one of the last three is set; each is a reason.
 COLUMNS = pl.Schema(
     {
-        "by": pl.List(pl.String),
-        "values": pl.List(pl.String),
-        "label": pl.String(),
-        "class": pl.String(),
-        "value": pl.Float64(),
-        "baseline_value": pl.Float64(),
-        "support": pl.Int64(),
-        "rows": pl.Int64(),
+        **{name: CHECKS[name] for name in _AS_IN_RESULTS},
         "sides": pl.String(),  # the two values behind a gap, a ratio or a change
         "chance": pl.Float64(),  # that a healthy model is as `silent`
         "silent": pl.String(),  # the model left it undefined: a breach

@@ -11,7 +11,7 @@ from itertools import groupby
 
 import polars as pl
 
-from cmgate.engines.ranking import no_rows, pooled, sweep
+from cmgate.engines.ranking import RUNNING, no_rows, pooled, sweep
 from cmgate.engines.rows import Job
 from cmgate.engines.spark.stream import Read, Stream
 from cmgate.engines.spark.tasks import PARCELS, Batches, opened, parcel, run, sent, tallied
@@ -21,7 +21,6 @@ from cmgate.tally import Tallies, Tally, roll_up
 RANGE_ROWS = 4_000_000
 _MARKS_PER_RANGE = 100
 _MARKS, _TOTALS = ("marks", ()), ("totals", ())
-_CELLS = ("tp", "fp")
 
 Fold = Callable[[Stream, Job], Tallies]
 
@@ -80,15 +79,15 @@ def _totals(ranges: _Ranges, ranking: Ranking, rows: pl.LazyFrame) -> Tallies:
     """The positives and negatives of each segment in each range."""
     weight, positive = pl.col("weight"), pl.col("positive")
     cells = _weighted(rows).with_columns(ranges.number, tp=weight * positive, fp=weight * ~positive)
-    coded = roll_up(cells, ["range", *ranking.codes], _CELLS).collect(engine="streaming").lazy()
+    coded = roll_up(cells, ["range", *ranking.codes], RUNNING).collect(engine="streaming").lazy()
     ids = [pl.lit(0, pl.UInt32), *ranking.ids]
-    totals = pl.concat(roll_up(coded.with_columns(id=i), ["range", "id"], _CELLS) for i in ids)
+    totals = pl.concat(roll_up(coded.with_columns(id=i), ["range", "id"], RUNNING) for i in ids)
     return {_TOTALS: Tally(("range", "id"), totals.collect())}
 
 
 def _above(totals: pl.DataFrame) -> Batches:
     """For each range, what the segments in it have among all higher scores."""
-    before = pl.col(_CELLS).cum_sum().shift(fill_value=0).over("id")
+    before = pl.col(RUNNING).cum_sum().shift(fill_value=0).over("id")
     for (number,), above in totals.sort("range").with_columns(before).group_by("range"):
         yield parcel(number, Tally(("id",), above.drop("range")))
 
@@ -109,7 +108,7 @@ def _swept(ranking: Ranking, batches: Batches) -> Iterator[Tallies]:
         for _, content in parcels:
             if isinstance(content, Tally):
                 known = content.frame
-                above = pl.DataFrame(above[c].scatter(known["id"], known[c]) for c in _CELLS)
+                above = pl.DataFrame(above[c].scatter(known["id"], known[c]) for c in RUNNING)
             else:
                 pieces.append(content)
         yield sweep(pl.concat(pieces), ranking, above)[0]
