@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict, get_args
 
 import polars as pl
 
@@ -18,7 +18,10 @@ from cmgate.result_frames import CHECKS, FAIRNESS, MATRIX, PER_CLASS, SEGMENTS, 
 from cmgate.version import __version__
 
 Status = Literal["pass", "warn", "fail", "error"]
-CheckStatus = Literal["pass", "fail", "warn", "inconclusive", "skipped", "waived"]
+CheckStatus = Literal["fail", "warn", "inconclusive", "waived", "pass", "skipped"]
+STATUS_ORDER: tuple[CheckStatus, ...] = get_args(CheckStatus)  # worst first
+BREACHES = STATUS_ORDER[:4]
+PROBLEMS = STATUS_ORDER[:3]  # the breaches that no waiver covers
 Task = Literal["binary", "multiclass", "multilabel"]
 SegmentKind = Literal["value", "range", "time"]
 

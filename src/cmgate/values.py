@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-MISSING_TEXT = ("", "NaN", "nan")
+MISSING_TEXT = ("", "NaN", "nan")  # in any column; `NA` is not among them, as it is also Namibia
 _USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"))
 _ISO_TIME = "%Y-%m-%dT%H:%M:%S%.fZ"
 

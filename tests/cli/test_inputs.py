@@ -17,6 +17,7 @@ def files(folder):
     os.link("table.csv", "hard.csv")
     Path("main.json").write_text('{"status": "pass"}')
     Path("rows.json").write_text('{"label": 1, "prediction": 1}')
+    Path("versioned.json").write_text('{"schema_version": 2, "label": 1, "prediction": 1}')
     Path("gate.json").write_text('{"baseline": {"path": "main.json"}}')
 
 
@@ -38,6 +39,7 @@ def contents():
         "audit 'data/day=*' --out data/day=1/new.parquet",
         "audit '*.json' --out rows.json",
         "audit . --out rows.json",
+        "audit . --out versioned.json",
         "audit table.csv --baseline main.json --out main.json",
         "audit table.csv --label-table data --out data/new.csv",
         "audit --config pass.yaml --out table.csv",

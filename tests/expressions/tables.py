@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import polars as pl
 
 from cmgate.data.columns import Columns
-from cmgate.data.terms import column
+from cmgate.data.names import column
 
 AS_OF = datetime(2027, 1, 10, 12, tzinfo=UTC)
 

@@ -3,7 +3,7 @@ from datetime import date
 import polars as pl
 import pytest
 
-from cmgate.data.columns import find_column
+from cmgate.data.names import find_column
 from cmgate.errors import ConfigError, DataError
 from tests.expressions.tables import AS_OF, Table
 

@@ -185,3 +185,11 @@ def test_any_text_is_read_as_the_csv_module_reads_it_or_refused(put, read):
         assert frame["pred"].to_list()[1:] == [row[1] or None for row in rows], body
         accepted += 1
     assert accepted > 50
+
+
+def test_a_header_is_found_by_names_whose_accents_are_decomposed(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text(
+        "Export;of;today\na;b;c\nd;e;f\nre\u0301el,pre\u0301vu\n1,0\n", encoding="utf-8"
+    )
+    assert open_table(path, ["réel", "prévu"]).schema.names() == ["re\u0301el", "pre\u0301vu"]

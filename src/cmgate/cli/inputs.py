@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from cmgate.data import bystanders
 from cmgate.reports.write import format_of
 
 _PATH_KEYS = ("data", "label_table", "baseline")
@@ -104,7 +105,7 @@ def _reads(source: str, output: str) -> bool:
 def _passes_for_data(output: str) -> bool:
     """In a folder or a glob, pages, notes and saved results are passed over."""
     if format_of(output) == "json" and os.path.isfile(output):
-        return b'"schema_version"' not in _head(output, 100)
+        return not bystanders.is_result(_head(output, 100))
     return format_of(output) in ("csv", "parquet")
 
 
@@ -146,10 +147,6 @@ def _folder_reads(folder: str, output: str) -> bool:
         return False
     root, target = Path(os.path.realpath(folder)), Path(os.path.realpath(output))
     if target.is_relative_to(root):
-        return not any(map(_is_hidden, target.relative_to(root).parts))
+        return not any(map(bystanders.is_hidden, target.relative_to(root).parts))
     below = glob.iglob("**", root_dir=root, recursive=True)  # any of these may be a link to it
     return target.exists() and any(_same(os.path.join(root, path), output) for path in below)
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "_")) and "=" not in name

@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from cmgate.config.coherence import problems
 from cmgate.config.document import read_document
 from cmgate.config.model import ColumnRoles, Gate, Location, place
+from cmgate.data.names import folded
 from cmgate.data.sql import named_columns
 from cmgate.errors import ConfigError, quoted, suggestion
 
@@ -136,7 +137,7 @@ def _narrowed(gate: Gate, condition: str) -> Gate:
 
     One on a column that picks the baseline's rows, such as a version, picks the candidate's.
     """
-    named = {name.casefold() for name in named_columns(condition, "--where")}
+    named = {folded(name) for name in named_columns(condition, "--where")}
 
     def both(where: str | None) -> str:
         return f"({where}\n) AND ({condition}\n)" if where else condition
@@ -144,7 +145,7 @@ def _narrowed(gate: Gate, condition: str) -> Gate:
     baseline = gate.baseline
     if baseline and baseline.where:
         theirs = named_columns(baseline.where, "baseline.where")
-        if named.isdisjoint(name.casefold() for name in theirs):
+        if named.isdisjoint(folded(name) for name in theirs):
             baseline = baseline.model_copy(update={"where": both(baseline.where)})
     return gate.model_copy(update={"where": both(gate.where), "baseline": baseline})
 

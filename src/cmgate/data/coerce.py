@@ -14,7 +14,7 @@ from cmgate.data.sql_tokens import SqlError
 from cmgate.data.terms import UTC_TIME, Term
 from cmgate.data.times import as_utc
 from cmgate.errors import DataError, quoted
-from cmgate.values import is_text, segment_name
+from cmgate.values import MISSING_TEXT, is_text, segment_name
 
 Kind = Literal["number", "time", "flag", "text", "other"]
 Peek = Callable[[Sequence[str], int], pl.DataFrame]
@@ -66,7 +66,7 @@ class Coercer:
         if not is_text(term.dtype):
             return term.becomes(segment_name(term.expr, term.dtype), pl.String())
         text = trimmed(term)
-        text = pl.when(~text.is_in(spelling.BLANK)).then(text)
+        text = pl.when(~text.is_in(MISSING_TEXT)).then(text)
         return term.becomes(text.str.normalize("NFC"), pl.String())
 
     def holds_flags(self, term: Term) -> bool:

@@ -1,7 +1,6 @@
 """A table's columns by name: its own, their fields, and those that the gate derives."""
 
-import unicodedata
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Mapping, Set
 from dataclasses import replace
 from datetime import datetime
 
@@ -9,32 +8,14 @@ import polars as pl
 
 from cmgate.data.coerce import Coercer, Peek, stored_kind
 from cmgate.data.compare import compare, joined
+from cmgate.data.names import column, find_column
 from cmgate.data.rules import Value
 from cmgate.data.sql import blaming, parse
 from cmgate.data.sql_compiler import Compiler
-from cmgate.data.terms import Term, column
+from cmgate.data.terms import Term
 from cmgate.errors import ConfigError, DataError, listing, quoted, suggestion
 
 _MOST_STEPS = 30  # derived columns, each made from the next
-
-
-def find_column(name: str, columns: Iterable[str]) -> str | None:
-    """The column of that name, or else the only one that differs in case, spaces or accents."""
-    names = list(dict.fromkeys(columns))
-    if name in names:
-        return name
-    wanted = _folded(name)
-    matches = [found for found in names if _folded(found) == wanted]
-    if len(matches) > 1:
-        raise DataError(
-            f"The column name {quoted(name)} could mean any of {listing(matches)}. "
-            "Spell it exactly as one of them."
-        )
-    return matches[0] if matches else None
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip().casefold())
 
 
 class Columns:

@@ -13,12 +13,12 @@ from datetime import UTC, date, datetime, time, timedelta
 import polars as pl
 
 from cmgate.data.coerce import Coercer, Kind, stored_kind, trimmed, without_nan
-from cmgate.data.spelling import BLANK, TRUE_FALSE
+from cmgate.data.spelling import TRUE_FALSE
 from cmgate.data.sql_tokens import SqlError
 from cmgate.data.terms import Term, rules_of
 from cmgate.data.times import as_utc
 from cmgate.errors import quoted
-from cmgate.values import class_name, is_text
+from cmgate.values import MISSING_TEXT, class_name, is_text
 
 OPERATORS: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
     "=": operator.eq,
@@ -143,7 +143,7 @@ def _among_texts(term: Term, wanted: Sequence[str], filtering: bool) -> Term:
     found = text == min(spellings) if len(spellings) == 1 else text.is_in(sorted(spellings))
     if "" in spellings:  # whoever writes = '' or != '' means blank, which a CSV holds as null
         return _truth(found | text.is_null(), term)
-    return _truth(found if filtering else pl.when(~text.is_in(BLANK)).then(found), term)
+    return _truth(found if filtering else pl.when(~text.is_in(MISSING_TEXT)).then(found), term)
 
 
 def _against_constant(

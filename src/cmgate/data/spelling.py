@@ -7,10 +7,8 @@ import polars as pl
 # A column's distinct values, trimmed and not missing: those of the first rows, then of more rows.
 Samples = Callable[[], Iterator[pl.Series]]
 
-# Missing in any column. `NA` is not among them, since it is also Namibia.
-BLANK = ("", "NaN", "nan")
 # Missing where a number, a date or a flag is expected. In lower case.
-_MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n")
+MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n")
 
 TRUE_FALSE = {"true": True, "false": False}
 FLAG_WORDS = TRUE_FALSE | {"t": True, "f": False, "yes": True, "no": False, "y": True, "n": False}
@@ -18,7 +16,7 @@ FLAG_WORDS = TRUE_FALSE | {"t": True, "f": False, "yes": True, "no": False, "y":
 
 def is_missing(text: pl.Expr) -> pl.Expr:
     """Whether the text is a way to say that there is no number, date or flag. Null stays null."""
-    return text.str.strip_chars().str.to_lowercase().is_in(_MISSING)
+    return text.str.strip_chars().str.to_lowercase().is_in(MISSING_WORDS)
 
 
 def left_over(text: pl.Expr, parsed: pl.Expr) -> pl.Expr:

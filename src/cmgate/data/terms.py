@@ -37,11 +37,6 @@ def rules_of(terms: Iterable[Value]) -> tuple[Rule, ...]:
     return tuple(dict.fromkeys(rule for term in terms for rule in term.rules))
 
 
-def column(*path: str) -> pl.Expr:
-    """A column, or a field within it, by exact name: `pl.col` takes `*` and `^a$` for patterns."""
-    return pl.sql_expr(".".join('"' + name.replace('"', '""') + '"' for name in path))
-
-
 def slot(index: int) -> str:
     """The name that stands for an argument in a template."""
     return f"_slot{index}_"

@@ -8,8 +8,9 @@ from math import comb, prod
 
 import polars as pl
 
-from cmgate.data.columns import Columns, find_column
+from cmgate.data.columns import Columns
 from cmgate.data.dates import are_times
+from cmgate.data.names import find_column
 from cmgate.data.numbers import are_numbers
 from cmgate.data.rules import Rule, Value
 from cmgate.discovery import cuts, leaks

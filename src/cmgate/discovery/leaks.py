@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import polars as pl
 
 from cmgate.config.model import Gate
-from cmgate.data.columns import find_column
+from cmgate.data.names import find_column
 from cmgate.data.sql import named_columns
 from cmgate.measure.classes import Classes
 from cmgate.measure.tables import CONVENTIONAL, model_columns

@@ -12,7 +12,6 @@ from cmgate.metrics.model import Wanted
 from cmgate.verdicts.entries import class_of, covered, estimated
 from cmgate.verdicts.limits import Limit
 
-BREACHES = ("fail", "warn", "inconclusive")
 MOVED = "to_"
 _OF_LABEL = (("tp", "fn"), ("tn", "fp"))  # the right and the wrong cell of positives and negatives
 _OF_COUNT = {"tp": ("fn",), "tn": ("fp",), "fp": ("fp",), "fn": ("fn",), "support": ("tp", "fn")}

@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from cmgate.data.columns import find_column
+from cmgate.data.names import find_column
 from cmgate.errors import ConfigError, listing, quoted, suggestion
 from cmgate.explain import blame
 from cmgate.explain.outcomes import Outcomes
@@ -17,6 +17,7 @@ from cmgate.measure.segments import Coding
 from cmgate.measure.tables import Source
 from cmgate.metrics.counts import CELLS
 from cmgate.plan.model import Key
+from cmgate.result import PROBLEMS
 from cmgate.verdicts.entries import class_of, matching, meant
 from cmgate.verdicts.judge import judge
 from cmgate.verdicts.limits import Limit, check_names
@@ -170,7 +171,7 @@ class Filters:
         own = class_of(first, measured)
         if first.check.per_class or (own and self._class in (None, own)):
             self._class, self._class_taken = self._class or own, True
-        for statuses in (blame.BREACHES, ("waived",), None):
+        for statuses in (PROBLEMS, ("waived",), None):
             parts = []
             for position, limit in limits.items():
                 if statuses is None:

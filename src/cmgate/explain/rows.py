@@ -5,7 +5,7 @@ from glob import glob
 
 import polars as pl
 
-from cmgate.data.terms import column
+from cmgate.data.names import column
 from cmgate.engines.local import LocalRows
 from cmgate.engines.rows import Rows
 from cmgate.errors import ConfigError, DataError, listing

@@ -6,10 +6,11 @@ from dataclasses import replace
 import polars as pl
 
 from cmgate.config.model import Gate
-from cmgate.explain.blame import BREACHES, amounts, blamed, by_cell, places
+from cmgate.explain.blame import amounts, blamed, by_cell, places
 from cmgate.explain.causes import explanation
 from cmgate.explain.command import of_entries
 from cmgate.measure.model import Measured, Measurement
+from cmgate.result import BREACHES
 from cmgate.verdicts.judge import Verdicts
 
 _status = pl.col("status")
@@ -20,9 +21,7 @@ def explained(
 ) -> Verdicts:
     """`start` is the command that repeats the run, if there is one."""
     measured, checks = measurement.candidate, verdicts.checks
-    breaches = checks.with_row_index("at").filter(
-        _status.is_in([*BREACHES, "waived"]), pl.col("rows") > 0
-    )
+    breaches = checks.with_row_index("at").filter(_status.is_in(BREACHES), pl.col("rows") > 0)
     parts = Counter(limit.position for limit in verdicts.limits)
     summary, commands = list(verdicts.summary), []
     for (position,), entries in breaches.group_by("check", maintain_order=True):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cmgate.config.model import Baseline, Gate
+from cmgate.data.names import folded
 from cmgate.data.sources import redact
 from cmgate.engines.rows import Opener
 from cmgate.errors import DataError, listing
@@ -173,7 +174,7 @@ def _without_absent_scores(source: Source, demand: Demand) -> Source:
 
 def _identity(gate: Gate) -> tuple[object, ...]:
     """What decides a model's predictions, or else its scores."""
-    names = [name.strip().casefold() for name in model_columns(gate.columns)]
+    names = [folded(name) for name in model_columns(gate.columns)]
     return (names[0],) if gate.columns.prediction else (*names, gate.cutoff)
 
 

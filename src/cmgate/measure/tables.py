@@ -7,10 +7,10 @@ from datetime import datetime
 import polars as pl
 
 from cmgate.config.model import Baseline, ColumnRoles, Gate
-from cmgate.data.columns import Columns, find_column
+from cmgate.data.columns import Columns
+from cmgate.data.names import column, find_column, folded
 from cmgate.data.rules import Rule, Value
 from cmgate.data.sql import named_columns
-from cmgate.data.terms import column
 from cmgate.engines.count import count
 from cmgate.engines.rows import Join, Opener, RepeatedIds, Rows
 from cmgate.errors import ConfigError, DataError, counted, listing, quoted
@@ -117,7 +117,7 @@ def open_source(gate: Gate, data: object, as_of: datetime, opener: Opener) -> So
 
 def _usual_names(source: Source, role: str) -> list[str]:
     names = dict.fromkeys([*source.rows.schema, *source.gate.derive])
-    return [name for name in names if name.strip().casefold() in CONVENTIONAL[role]]
+    return [name for name in names if folded(name) in CONVENTIONAL[role]]
 
 
 def _conventional(source: Source, role: str) -> str:

@@ -8,7 +8,8 @@ import polars as pl
 
 from cmgate.config.model import Gate
 from cmgate.data.bins import binned
-from cmgate.data.columns import Columns, find_column
+from cmgate.data.columns import Columns
+from cmgate.data.names import find_column
 from cmgate.data.rules import Rule, Value, unless
 from cmgate.data.times import parse_duration
 from cmgate.errors import ConfigError

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from cmgate.data.columns import find_column
+from cmgate.data.names import find_column
 from cmgate.data.rules import Value
 from cmgate.discovery import leaks
 from cmgate.errors import DataError

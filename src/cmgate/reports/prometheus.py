@@ -17,7 +17,7 @@ from cmgate.reports.entries import (
     without_control_codes,
 )
 from cmgate.reports.wording import segment_words
-from cmgate.result import Result, Status
+from cmgate.result import STATUS_ORDER, Result, Status
 
 _QUOTING = {"\\": "\\\\", '"': '\\"', "\n": "\\n"}
 
@@ -103,11 +103,7 @@ def _of_checks(result: Result) -> Iterator[_Family]:
     limits = [
         (name, key, float(value)) for name, check in pairs for key, value in check["limit"].items()
     ]
-    counts = [
-        (name, s, check["entries"].get(s, 0))
-        for name, check in pairs
-        for s in selection.STATUS_ORDER
-    ]
+    counts = [(name, s, check["entries"].get(s, 0)) for name, check in pairs for s in STATUS_ORDER]
     each = entries(result)
 
     def samples(value: pl.Expr) -> pl.DataFrame:

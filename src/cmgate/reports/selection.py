@@ -5,10 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from cmgate.result import Result
-
-STATUS_ORDER = ("fail", "warn", "inconclusive", "waived", "pass", "skipped")
-BREACHES = STATUS_ORDER[:4]
+from cmgate.result import BREACHES, STATUS_ORDER, Result
 
 
 class Chosen(NamedTuple):

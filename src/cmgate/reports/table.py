@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from cmgate.reports import selection
 from cmgate.reports.entries import entries, literal, segments
-from cmgate.result import Result
+from cmgate.result import PROBLEMS, STATUS_ORDER, Result
 
 _KEYS = ["segment", "class", "metric"]
 
@@ -23,7 +22,7 @@ def table(result: Result) -> pl.DataFrame:
     parts = [joined, unmatched]
     if result.error:
         parts.append(pl.select(status=literal("error"), reason=literal(result.error["message"])))
-    needs_action = pl.col("status").is_in(["error", "fail", "warn", "inconclusive"])
+    needs_action = pl.col("status").is_in(["error", *PROBLEMS])
     return pl.concat(parts, how="diagonal_relaxed").with_columns(
         runbook=pl.when(needs_action).then(literal(result.run.get("runbook")))
     )
@@ -31,7 +30,7 @@ def table(result: Result) -> pl.DataFrame:
 
 def _verdicts(result: Result) -> pl.DataFrame:
     """Where several checks judge one value, the worst status, and all their words, worst first."""
-    status = pl.col("status").cast(pl.Enum(selection.STATUS_ORDER))
+    status = pl.col("status").cast(pl.Enum(STATUS_ORDER))
     return (
         entries(result)
         .sort(status, maintain_order=True)

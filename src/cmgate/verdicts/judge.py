@@ -11,7 +11,7 @@ import polars as pl
 from cmgate.config.model import Gate
 from cmgate.errors import ConfigError, counted, quoted
 from cmgate.measure.model import Measurement
-from cmgate.result import CheckStatus, CheckSummary, Status, WaiverUse
+from cmgate.result import STATUS_ORDER, CheckStatus, CheckSummary, Status, WaiverUse
 from cmgate.result_frames import CHECKS
 from cmgate.verdicts.change import change_entries
 from cmgate.verdicts.disparity import reference_entries, spread_entries
@@ -30,14 +30,6 @@ from cmgate.verdicts.limits import Limit, limits_of
 from cmgate.verdicts.reasons import reason
 from cmgate.verdicts.waivers import use_of, waive
 
-_WORST_FIRST: tuple[CheckStatus, ...] = (
-    "fail",
-    "warn",
-    "inconclusive",
-    "waived",
-    "pass",
-    "skipped",
-)
 _SKIPPED_SHARE = 0.1  # of rows, above which the run warns
 _status = pl.col("status")
 
@@ -181,7 +173,7 @@ def _summary(
     gate: Gate, limit: Limit, frame: pl.DataFrame, skipped: int, small: int, notes: list[str]
 ) -> CheckSummary:
     found = dict(frame["status"].value_counts().iter_rows())
-    entries: dict[str, int] = {status: found[status] for status in _WORST_FIRST if status in found}
+    entries: dict[str, int] = {status: found[status] for status in STATUS_ORDER if status in found}
     measured = frame.filter(_status == next(iter(entries)), JUDGED, pl.col("value").is_finite())
     worst = measured["value"][measured["shortfall"].arg_max() or 0] if measured.height else None
     allowed = [None if limit.kind == "gap" else limit.low, limit.high]

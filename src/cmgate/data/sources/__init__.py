@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from urllib.parse import unquote
 
-from cmgate.data.sources import folders
+from cmgate.data import bystanders
 from cmgate.data.sources.formats import Reader
 from cmgate.data.sources.frames import FRAME, open_frame
 from cmgate.data.sources.local import STANDARD_INPUT, LocalFiles
@@ -38,7 +38,7 @@ def open_table(
     if not given or not all(isinstance(path, str | os.PathLike) and path for path in given):
         raise ConfigError("Give the data as a path, a list of paths or one data frame.")
     paths = [os.fsdecode(path) for path in given]
-    paths = [path for path in paths if not folders.is_marker(os.path.basename(path))] or paths
+    paths = [path for path in paths if not bystanders.is_marker(os.path.basename(path))] or paths
 
     reader = Reader(wanted, encoding, tags)
     local, remote = LocalFiles(reader), RemoteFiles(reader)

@@ -5,7 +5,7 @@ from functools import reduce
 
 import polars as pl
 
-from cmgate.data.sources.source import folded
+from cmgate.data.names import folded
 from cmgate.values import is_text
 
 _TIME_UNITS = ("ms", "us", "ns")

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Sequence, Set
 
+from cmgate.data import bystanders
+from cmgate.data.names import folded
 from cmgate.data.sources import formats
 from cmgate.data.sources.header import find_header
 from cmgate.data.sources.source import Location, shown
@@ -16,24 +18,7 @@ _TABLES = {
     *formats.DELIMITED_ENDINGS,
     *(".xlsx", ".xls", ".orc", ".avro"),
 }
-_MARKER = re.compile(r"_SUCCESS|_(common_)?metadata|_(started|committed)_.*|.*(\.crc|\$folder\$)")
-_NOTE = re.compile(
-    r"(readme|licen[cs]e|notice|changelog|manifest)(\.txt)?"
-    r"|.*\.(md|rst|html?|xml|prom|ya?ml|toml|log|py|ipynb|sql|sh|png|svg|pdf)",
-    re.I,
-)
 _PART = re.compile(r"part[-_.]?\d|\d{5}")
-_RESULT = re.compile(rb'\s*\{\s*"schema_version":\s*\d+,\s*"name":')
-
-
-def is_hidden(name: str) -> bool:
-    """Whether writers use this name for a file or folder that is not part of the table."""
-    return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
-
-
-def is_marker(name: str) -> bool:
-    """Whether this is a writer's bookkeeping, which a shell's `*` picks up."""
-    return _MARKER.fullmatch(name) is not None
 
 
 def base_name(location: Location) -> str:
@@ -57,11 +42,11 @@ def tables_among(
             )
     files, endings = [], set()
     for location, name in named:
-        if is_marker(name) or _NOTE.fullmatch(name):
+        if bystanders.is_marker(name) or bystanders.is_note(name):
             continue
         ending = formats.ending(name)
         head = b"" if ending in _TABLES else head_of(location)
-        if _RESULT.match(head):
+        if bystanders.is_result(head):
             continue
         files.append((location, ending))
         if ending in _TABLES or _PART.match(name) or _looks_like_table(head, wanted):
@@ -72,7 +57,7 @@ def tables_among(
 def _looks_like_table(head: bytes, wanted: Set[str]) -> bool:
     if head.startswith(formats.MAGIC_NUMBERS):
         return True
-    top = head.replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff \r\n").casefold()
+    top = folded(head.replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff \r\n"))
     if top.startswith(("{", "[")):
         rows = top if top.startswith("[") else top.partition("\n")[0]
         return any(f'"{name.partition(".")[0]}"' in rows for name in wanted)

@@ -5,10 +5,11 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
+from cmgate.data.names import folded
 from cmgate.data.sources import arrow, parquet, text
 from cmgate.data.sources.json_lines import JsonSource
 from cmgate.data.sources.scratch import Scratch
-from cmgate.data.sources.source import Location, Source, folded, unreadable
+from cmgate.data.sources.source import Location, Source, unreadable
 
 PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
 ARROW_ENDINGS = (".arrow", ".arrows", ".feather", ".ipc")

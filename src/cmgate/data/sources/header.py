@@ -6,7 +6,7 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from itertools import islice
 
-from cmgate.data.sources.source import folded
+from cmgate.data.names import folded
 
 _SEPARATORS = ",\t;|"
 _MOST_LINES = 200  # of titles, notes and empty rows above the header
@@ -39,7 +39,7 @@ def find_header(top: str, wanted: Set[str]) -> Header | None:
     for start, line in enumerate(lines[:_MOST_LINES]):
         if best and start > best.end + _STACKED and best_rank >= (2, True) and all(best.names):
             break
-        lower = line.casefold()
+        lower = folded(line)
         # Below a header that names a wanted column, only another such line can compete.
         if best_rank[0] and not any(name in lower for name in wanted):
             continue

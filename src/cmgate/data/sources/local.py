@@ -6,6 +6,7 @@ import stat
 import sys
 from collections.abc import Iterator
 
+from cmgate.data import bystanders
 from cmgate.data.sources import delta, folders, scratch
 from cmgate.data.sources.formats import Reader, head_of
 from cmgate.data.sources.parquet import ParquetSource
@@ -91,7 +92,7 @@ class LocalFiles:
             yield os.path.join(folder, "")
             return
         for entry in entries:
-            if folders.is_hidden(entry.name):
+            if bystanders.is_hidden(entry.name):
                 continue
             if entry.is_dir():
                 yield from self._walk(entry.path, seen, stop_at_delta)
@@ -152,7 +153,7 @@ def _matches(pattern: str) -> list[str]:
         os.path.join(root, match)
         for match in sorted(glob.glob(rest, root_dir=root or None, recursive=True))
         if not any(
-            folders.is_hidden(name) and not any(own[:1] == name[:1] for own in spelt)
+            bystanders.is_hidden(name) and not any(own[:1] == name[:1] for own in spelt)
             for name in match.split(os.sep)
         )
     ]

@@ -12,9 +12,9 @@ import polars as pl
 
 from cmgate.data.sources.header import Header, is_empty, is_number
 from cmgate.data.sources.source import Location, unreadable
+from cmgate.data.spelling import MISSING_WORDS
 from cmgate.errors import quoted
 
-_MISSING = {"", "na", "n/a", "nan", "null", "none", "\\n", "#n/a"}
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.I)
 _TAIL_BYTES = 1 << 16
 _FEWEST_ROWS = 3
@@ -28,7 +28,7 @@ def refuse_units(location: Location, header: Header) -> None:
     words = [
         first
         for first, *below in zip(*rows, strict=True)
-        if first.strip().casefold() not in _MISSING and all(map(is_number, below))
+        if first.strip().casefold() not in MISSING_WORDS and all(map(is_number, below))
     ]
     if len(words) > 1:
         row = quoted(header.separator.join(rows[0]))

@@ -10,6 +10,7 @@ from dataclasses import replace
 import polars as pl
 from polars.io._expand_paths import _expand_paths
 
+from cmgate.data import bystanders
 from cmgate.data.sources import arrow, delta, folders, formats, parquet
 from cmgate.data.sources.partitions import partition_of
 from cmgate.data.sources.redaction import redact
@@ -52,7 +53,7 @@ class RemoteFiles:
         paths = [
             path
             for path in sorted(listed)
-            if not any(folders.is_hidden(name) for name in path[len(base) :].split("/"))
+            if not any(bystanders.is_hidden(name) for name in path[len(base) :].split("/"))
         ]
         if root := next(iter(sorted(logs)), None) or _delta_above(
             paths if is_glob else [f"{url}/"]

@@ -96,16 +96,6 @@ class FrameSource(Source):
         return first
 
 
-def column(name: str) -> pl.Expr:
-    """A column by its exact name; `pl.col` reads some names as patterns."""
-    return pl.selectors.by_name(name).as_expr()
-
-
-def folded(name: str) -> str:
-    """A column's name, without the differences that do not count."""
-    return name.strip().casefold()
-
-
 def shown(location: Location) -> str:
     """A source's name for a message: whole, and safe for a terminal."""
     return location.name if location.name.isprintable() else repr(location.name)

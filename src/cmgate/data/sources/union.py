@@ -7,10 +7,11 @@ from itertools import groupby
 
 import polars as pl
 
+from cmgate.data.names import column
 from cmgate.data.sources import drift, sizing
 from cmgate.data.sources.parquet import ParquetSource, scan_together
 from cmgate.data.sources.partitions import is_plain, parsed, partition_types
-from cmgate.data.sources.source import Location, Source, column, reading, shown, unreadable
+from cmgate.data.sources.source import Location, Source, reading, shown, unreadable
 from cmgate.data.table import Part
 from cmgate.errors import DataError, counted, listing, quoted
 

@@ -9,7 +9,7 @@ import polars as pl
 from cmgate.reports import selection
 from cmgate.reports.html.payload import Payload, pack, readable
 from cmgate.reports.wording import interval, number, signed
-from cmgate.result import Result
+from cmgate.result import BREACHES, Result
 
 _PAGE_ROWS = 20
 _MOST_SEGMENTS = 60_000
@@ -54,9 +54,7 @@ def segment_table(result: Result, top: int | None) -> SegmentTable | None:
 def with_breaches(segments: pl.DataFrame, ranked_entries: pl.DataFrame) -> pl.DataFrame:
     """Adds `status`: that of each segment's worst breach, or null."""
     keys = ["by", "values"]
-    worst = ranked_entries.filter(pl.col("status").is_in(selection.BREACHES)).select(
-        *keys, "status"
-    )
+    worst = ranked_entries.filter(pl.col("status").is_in(BREACHES)).select(*keys, "status")
     return segments.join(
         worst.unique(keys, keep="first"), on=keys, how="left", maintain_order="left"
     )

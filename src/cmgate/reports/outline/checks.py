@@ -30,19 +30,18 @@ from cmgate.reports.wording import (
     percent,
     signed,
 )
-from cmgate.result import CheckSummary, Explanation, Result
+from cmgate.result import PROBLEMS, STATUS_ORDER, CheckSummary, Explanation, Result
 
-_PROBLEMS = ("fail", "warn", "inconclusive")
 _EXPLAINED = 3  # confusions, segments and slicings under one check
 
 
 def problems(result: Result, top: int, per_check: int) -> Section | None:
     """The checks that failed or warned, each with its worst entries."""
     order = selection.checks_worst_first(result)
-    troubled = [at for at in order if result.summary[at]["status"] in _PROBLEMS]
+    troubled = [at for at in order if result.summary[at]["status"] in PROBLEMS]
     if not troubled:
         return None
-    entries = selection.worst_entries(result, per_check).filter(pl.col("status").is_in(_PROBLEMS))
+    entries = selection.worst_entries(result, per_check).filter(pl.col("status").is_in(PROBLEMS))
     blocks: list[Block] = []
     for at in troubled[:top]:
         blocks += _problem(result, result.summary[at], entries.filter(check=at).to_dicts())
@@ -58,7 +57,7 @@ def _problem(result: Result, check: CheckSummary, entries: list[dict[str, Any]])
     blocks: list[Block] = [Line(heading, status=check["status"])]
     for entry in entries:
         blocks += _entry(entry, check["status"])
-    breached = sum(check["entries"].get(status, 0) for status in _PROBLEMS)
+    breached = sum(check["entries"].get(status, 0) for status in PROBLEMS)
     blocks += more(breached - len(entries), "breach", "breaches", depth=1)
     blocks += [note(text, depth=1) for text in check["notes"]]
     if "explanation" in check:
@@ -113,7 +112,7 @@ def _tally(check: CheckSummary) -> str:
     counts = check["entries"]
     if sum(counts.values()) < 2:
         return ""
-    return ", ".join(f"{counts[s]:,} {s}" for s in selection.STATUS_ORDER if counts.get(s))
+    return ", ".join(f"{counts[s]:,} {s}" for s in STATUS_ORDER if counts.get(s))
 
 
 def overview(result: Result, top: int) -> Section | None:
@@ -136,7 +135,7 @@ def overview(result: Result, top: int) -> Section | None:
                 f"{check['entries'].get('pass', 0):,} of {held:,}" if _tally(check) else "",
             ]
         )
-        if check["status"] not in _PROBLEMS:
+        if check["status"] not in PROBLEMS:
             notes += [note(f"{check['name']}: {text}") for text in check["notes"]]
     several = any(row[-1] for row in rows)
     table = filled_table(

@@ -31,7 +31,7 @@ from cmgate.reports.wording import (
     segment_words,
     signed,
 )
-from cmgate.result import Result
+from cmgate.result import BREACHES, Result
 
 _SHORT = {"false_positive_rate": "fpr", "false_negative_rate": "fnr"}
 
@@ -43,7 +43,7 @@ def table(result: Result, top: int) -> Section | None:
     worst, left_out = selection.worst_segments(result, top)
     shown = [*worst.to_dicts(), result.segments.row(0, named=True)]
     rows = [_columns(result, segment, names) for segment in shown]
-    breached = selection.ranked_entries(result, selection.BREACHES).unique("label", keep="first")
+    breached = selection.ranked_entries(result, BREACHES).unique("label", keep="first")
     status_of = dict(
         breached.filter(pl.col("label").is_in(worst["label"].implode()))["label", "status"].rows()
     )

@@ -1,0 +1,34 @@
+"""Files that lie among a table's own, and are not part of it.
+
+The command line asks this too, before Polars is loaded, to know which files it may replace.
+"""
+
+import re
+
+_MARKER = re.compile(r"_SUCCESS|_(common_)?metadata|_(started|committed)_.*|.*(\.crc|\$folder\$)")
+_NOTE = re.compile(
+    r"(readme|licen[cs]e|notice|changelog|manifest)(\.txt)?"
+    r"|.*\.(md|rst|html?|xml|prom|ya?ml|toml|log|py|ipynb|sql|sh|png|svg|pdf)",
+    re.I,
+)
+_RESULT = re.compile(rb'\s*\{\s*"schema_version":\s*\d+,\s*"name":')
+
+
+def is_hidden(name: str) -> bool:
+    """Whether writers use this name for a file or folder that is not part of the table."""
+    return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
+
+
+def is_marker(name: str) -> bool:
+    """Whether this is a writer's bookkeeping, which a shell's `*` picks up."""
+    return _MARKER.fullmatch(name) is not None
+
+
+def is_note(name: str) -> bool:
+    """Whether this is a document, a script or a report."""
+    return _NOTE.fullmatch(name) is not None
+
+
+def is_result(head: bytes) -> bool:
+    """Whether a file that starts so is a result that cmgate saved."""
+    return _RESULT.match(head) is not None
