@@ -10,11 +10,10 @@ from cmgate.discovery.statistics import APART, BAD, BEFORE, GOOD, NOW, Design, S
 from cmgate.errors import ConfigError, listing, quoted
 from cmgate.intervals import Floats
 from cmgate.measure.classes import Classes
-from cmgate.measure.confusion import Confusion
 from cmgate.measure.model import Measured
+from cmgate.measure.outcomes import Outcomes, outcomes_of
 from cmgate.measure.scan import Scan
 from cmgate.measure.tables import Source
-from cmgate.measure.tags import Tags
 from cmgate.metrics.model import Metric, Wanted
 from cmgate.metrics.registry import METRICS, find
 from cmgate.plan.build import SIDES
@@ -106,9 +105,12 @@ class Side:
 
     @classmethod
     def of(cls, scan: Scan, target: Target, is_baseline: bool = False) -> "Side":
-        reader = _of_classes if isinstance(scan.outcomes, Confusion) else _of_tags
-        derived, cells = reader(scan, target.of)
-        first, *second = (target.kind(model) for model in cells)
+        outcomes, classes = outcomes_of(scan), scan.outcomes.classes
+        found = target.of and classes.find(target.of)
+        position = classes.names.index(found) if found else len(classes.names) + 1  # of nothing
+        first, *second = (
+            target.kind(_cells(outcomes, side, position)) for side in SIDES[: len(scan.models)]
+        )
         state = first if is_baseline else sum(second, start=first * 3)
         state = pl.when(pl.col(_ACTUAL).is_not_null()).then(state)
         plan = Plan(
@@ -119,7 +121,7 @@ class Side:
             outcomes={STATE: Key(STATE, state, pl.UInt8())},
             tallies={ROWS: (STATE,)},
             measures={name: e for name, e in scan.plan.measures.items() if name != STEP},
-            derived=derived,
+            derived=outcomes.columns,
         )
         return cls(scan, plan)
 
@@ -131,51 +133,9 @@ class Side:
         return replace(self.plan, keys=keys, slicings=tuple(slicings))
 
 
-# The columns to derive, and for each model the condition under which a row is in each cell
-_Read = tuple[dict[str, pl.Expr], list[dict[str, pl.Expr]]]
-
-
-def _cells(right: pl.Expr, invalid: pl.Expr, has: pl.Expr, says: pl.Expr) -> dict[str, pl.Expr]:
+def _cells(outcomes: Outcomes, side: str, position: int) -> dict[str, pl.Expr]:
+    """The condition under which a row is in each cell, for one model and one class."""
+    right, invalid = outcomes.right(side), outcomes.invalid(side)
+    has, says = outcomes.holds("actual", position), outcomes.holds(side, position)
     of_rows = {"right": right, "wrong": ~right, "invalid": invalid, "valid": ~invalid}
     return of_rows | {"tp": has & says, "fn": has & ~says, "fp": ~has & says, "tn": ~has & ~says}
-
-
-def _of_classes(scan: Scan, of: str | None) -> _Read:
-    outcomes, actual = scan.outcomes, pl.col(_ACTUAL)
-    assert isinstance(outcomes, Confusion)
-    names = outcomes.classes.names
-    found = of and outcomes.classes.find(of)
-    position = names.index(found) if found else len(names)
-    derived, cells = {_ACTUAL: outcomes.truth(of_rows=True)}, []
-    for side in SIDES[: len(scan.models)]:
-        derived[f"cmgate:{side}"] = outcomes.prediction(side, of_rows=True)
-        given = pl.col(f"cmgate:{side}")
-        said = outcomes.counted_as(given, actual)
-        cells.append(
-            _cells(
-                said.eq_missing(actual),
-                given.is_null(),
-                actual == position,
-                said.eq_missing(position),
-            )
-        )
-    return derived, cells
-
-
-def _of_tags(scan: Scan, of: str | None) -> _Read:
-    outcomes = scan.outcomes
-    assert isinstance(outcomes, Tags)
-    plan = outcomes.counted_plan
-    named = {name: key.expr for name, key in plan.outcomes.items()}
-    found = of and outcomes.classes.find(of)
-    tags = outcomes.spellings(found) if found else []
-
-    def holds(side: str) -> pl.Expr:
-        among = pl.element().cast(pl.String).is_in(pl.Series(tags, dtype=pl.String).implode())
-        return named[side].list.eval(among).list.any().fill_null(False)
-
-    cells = [
-        _cells(named[f"{side} exact"], named[f"{side} invalid"], holds("actual"), holds(side))
-        for side in SIDES[: len(scan.models)]
-    ]
-    return dict(plan.derived), cells

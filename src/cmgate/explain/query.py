@@ -9,9 +9,9 @@ import polars as pl
 from cmgate.data.names import find_column
 from cmgate.errors import ConfigError, listing, quoted, suggestion
 from cmgate.explain import blame
-from cmgate.explain.outcomes import Outcomes
 from cmgate.measure.classes import Classes
 from cmgate.measure.model import Measured, Measurement
+from cmgate.measure.outcomes import Outcomes
 from cmgate.measure.scan import Scan
 from cmgate.measure.segments import Coding
 from cmgate.measure.tables import Source

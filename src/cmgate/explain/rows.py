@@ -9,10 +9,10 @@ from cmgate.data.names import column
 from cmgate.engines.local import LocalRows
 from cmgate.engines.rows import Rows
 from cmgate.errors import ConfigError, DataError, listing
-from cmgate.explain.outcomes import outcomes_of
 from cmgate.explain.query import Filters, Query
 from cmgate.explain.sorting import Sorter
 from cmgate.measure.model import Measurement
+from cmgate.measure.outcomes import outcomes_of
 from cmgate.measure.scan import Scan
 from cmgate.plan.build import LISTED
 from cmgate.plan.scores import labelled

@@ -23,7 +23,7 @@ class Tags:
 
     def __init__(self, gate: Gate, plan: Plan, validation: Validation) -> None:
         self._plan, self._rows, self._tallies = plan, validation.rows, validation.tallies
-        self.counted_plan = validation.plan  # the one behind the tallies
+        self._counted = validation.plan  # the plan behind the tallies
         self._sides = [side for side in SIDES if side in plan.outcomes]
         rows = tally_of(self._tallies, ()).frame
         labelled = pl.when("labelled").then(pl.lit("labelled")).alias("name")
@@ -54,11 +54,13 @@ class Tags:
         stored = tally_of(self._tallies, (), name).frame[name].cast(pl.String).unique()
         return stored, stored.to_frame().select(class_name(pl.first(), pl.String())).to_series()
 
-    def spellings(self, name: str) -> list[str]:
-        """The tags that stand for a class in `counted_plan`."""
-        stored, names = self._stored_tags()
-        meant = self.classes.positions(names) == self.classes.names.index(name)
-        return stored.filter(meant).unique().to_list()
+    def of_rows(self, side: str) -> pl.Expr:
+        """A row's tags as positions of classes. One past the last stands for junk, or silence."""
+        stored, names = self._named(side)
+        unknown = len(self.classes.names)
+        positions = self.classes.positions(names).fill_null(unknown).cast(pl.Int64)
+        position = pl.element().cast(pl.String).replace_strict(stored, positions, default=unknown)
+        return self._counted.derived[f"cmgate:{side}"].list.eval(position).list.unique()
 
     def _stored_tags(self) -> tuple[pl.Series, pl.Series]:
         stored, names = zip(*map(self._named, self._found), strict=True)
@@ -77,7 +79,7 @@ class Tags:
 
     def count(self, segments: Segments) -> Counted:
         if again := self._plan_again():
-            self.counted_plan, self._tallies = again, count(self._rows, again)
+            self._counted, self._tallies = again, count(self._rows, again)
         flags = {
             name: pl.col(name)
             for name in tally_of(self._tallies, ()).keys

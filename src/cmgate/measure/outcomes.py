@@ -4,13 +4,16 @@ import polars as pl
 
 from cmgate.measure.confusion import Confusion
 from cmgate.measure.scan import Scan
+from cmgate.measure.tags import Tags
 from cmgate.metrics.counts import membership
 from cmgate.plan.build import SIDES
-from cmgate.values import class_name
 
-_ACTUAL, _PREDICTED, _BASELINE, _INVALID = (
-    pl.col(f"cmgate:{name}") for name in ("actual", "predicted", "baseline", "invalid")
-)
+
+def _of(side: str) -> pl.Expr:
+    return pl.col(f"cmgate:{side}")
+
+
+_ACTUAL, _PREDICTED, _BASELINE = map(_of, ("actual", *SIDES))
 
 
 class OneLabel:
@@ -19,18 +22,26 @@ class OneLabel:
     def __init__(self, scan: Scan, confusion: Confusion) -> None:
         self._scan, self._confusion = scan, confusion
         self.labelled = actual = confusion.truth(of_rows=True)
-        said = [confusion.prediction(side, of_rows=True) for side in SIDES[: len(scan.models)]]
-        self.columns = {
-            "cmgate:actual": actual,
-            "cmgate:predicted": confusion.counted_as(said[0], actual),
-            "cmgate:baseline": confusion.counted_as(said[-1], actual),
-            "cmgate:invalid": said[0].is_null(),
-        }
+        self.columns = {"cmgate:actual": actual}
+        for side, model in _models(scan).items():
+            said = confusion.prediction(model, of_rows=True)
+            self.columns[f"cmgate:{side}"] = confusion.counted_as(said, actual)
+            self.columns[f"cmgate:{side} invalid"] = said.is_null()
+
+    def right(self, side: str) -> pl.Expr:
+        return _of(side).eq_missing(_ACTUAL)
+
+    def invalid(self, side: str) -> pl.Expr:
+        return _of(f"{side} invalid")
+
+    def holds(self, side: str, position: int) -> pl.Expr:
+        """Whether a prediction, or the `actual` label, is the class at this position."""
+        return _of(side).eq_missing(position)
 
     def in_cell(self, cell: str) -> pl.Expr:
         """For a cell of one class, whether the row is in that of any class."""
         if cell == "invalid":
-            return _INVALID
+            return self.invalid("predicted")
         return membership(cell, _ACTUAL, _PREDICTED, _BASELINE)[0]
 
     def in_class_cell(self, cell: str, offset: pl.Expr, keys: pl.Series) -> pl.Expr:
@@ -39,7 +50,7 @@ class OneLabel:
         return holds & (offset + of).is_in(keys.implode()).fill_null(False)
 
     def confuses(self, actual: int, predicted: int | None) -> pl.Expr:
-        given = _INVALID if predicted is None else _PREDICTED.eq(predicted)
+        given = self.invalid("predicted") if predicted is None else _PREDICTED.eq(predicted)
         return _ACTUAL.eq(actual) & given
 
     def error(self) -> pl.Expr | None:
@@ -64,33 +75,25 @@ class OneLabel:
 class ManyLabels:
     """A multilabel table, with the same methods. Each side is a list of positions."""
 
-    def __init__(self, scan: Scan) -> None:
-        outcomes, classes = scan.plan.outcomes, scan.measured[0].classes
-        unknown = len(classes.names)
+    def __init__(self, scan: Scan, tags: Tags) -> None:
+        self.labelled = scan.plan.outcomes["actual"].expr
+        self._unknown = len(tags.classes.names)
+        sides = {"actual": "actual"} | _models(scan)
+        self.columns = {f"cmgate:{side}": tags.of_rows(own) for side, own in sides.items()}
 
-        def tags(side: str) -> pl.Expr:
-            key = outcomes.get(side, outcomes["predicted"])
-            names = class_name(pl.element().cast(pl.String), pl.String())
-            positions = names.drop_nulls().map_batches(
-                classes.positions, pl.UInt32, is_elementwise=True
-            )
-            listed = key.expr.cast(pl.List(pl.String)) if key.dtype == pl.Null else key.expr
-            return listed.list.eval(positions.fill_null(unknown).cast(pl.Int64)).list.unique()
+    def right(self, side: str) -> pl.Expr:
+        return _ACTUAL.list.set_symmetric_difference(_of(side)).list.len() == 0
 
-        self.labelled = outcomes["actual"].expr
-        self._unknown = unknown
-        # A missing prediction is one tag of no class: it misses every label, and is never exact.
-        self.columns = {"cmgate:actual": tags("actual")} | {
-            f"cmgate:{side}": tags(side).fill_null(pl.lit([unknown])) for side in SIDES
-        }
+    def invalid(self, side: str) -> pl.Expr:
+        return self.holds(side, self._unknown)
+
+    def holds(self, side: str, position: int) -> pl.Expr:
+        return _of(side).list.contains(position)
 
     def in_cell(self, cell: str) -> pl.Expr:
-        right, was_right = (
-            _ACTUAL.list.set_symmetric_difference(side).list.len() == 0
-            for side in (_PREDICTED, _BASELINE)
-        )
+        right, was_right = map(self.right, SIDES)
         return {
-            "invalid": _PREDICTED.list.contains(self._unknown),
+            "invalid": self.invalid("predicted"),
             "wrong": ~right,
             "to_wrong": ~right & was_right,
             "to_right": right & ~was_right,
@@ -106,7 +109,7 @@ class ManyLabels:
 
     def confuses(self, actual: int, predicted: int | None) -> pl.Expr:
         given = self._unknown if predicted is None else predicted
-        return _ACTUAL.list.contains(actual) & _PREDICTED.list.contains(given)
+        return self.holds("actual", actual) & self.holds("predicted", given)
 
     def error(self) -> pl.Expr | None:
         """How many tags are wrong."""
@@ -119,4 +122,9 @@ Outcomes = OneLabel | ManyLabels
 def outcomes_of(scan: Scan) -> Outcomes:
     if isinstance(scan.outcomes, Confusion):
         return OneLabel(scan, scan.outcomes)
-    return ManyLabels(scan)
+    return ManyLabels(scan, scan.outcomes)
+
+
+def _models(scan: Scan) -> dict[str, str]:
+    """The outcome to read for each side. Without a paired baseline, the candidate is its own."""
+    return {"predicted": "predicted", "baseline": SIDES[len(scan.models) - 1]}
