@@ -13,7 +13,7 @@ from cmgate.config.model import CHANGE_LIMITS, Gate
 from cmgate.engines.rows import Progress
 from cmgate.errors import ConfigError
 from cmgate.measure.compare import measure
-from cmgate.measure.scan import Demand
+from cmgate.measure.demands import Demand
 from cmgate.metrics.registry import find
 from cmgate.opening import open_run
 from cmgate.result import Result

@@ -21,7 +21,7 @@ from cmgate.discovery.target import Side, Target, searchable
 from cmgate.engines.rows import Progress
 from cmgate.errors import ConfigError, DataError, quoted
 from cmgate.measure.compare import is_result, measure
-from cmgate.measure.scan import Demand
+from cmgate.measure.demands import Demand
 from cmgate.opening import open_run
 from cmgate.result import Finding, Result, Search
 from cmgate.summarise import Request, summarise

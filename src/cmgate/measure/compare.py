@@ -10,10 +10,11 @@ from cmgate.data.names import folded
 from cmgate.data.sources import redact
 from cmgate.engines.rows import Opener
 from cmgate.errors import DataError, listing
+from cmgate.measure.demands import Demand
 from cmgate.measure.model import Measured, Measurement
 from cmgate.measure.pairing import baseline_is_candidate, pair
 from cmgate.measure.saved import measured_before
-from cmgate.measure.scan import Demand, Scan, scan
+from cmgate.measure.scan import Scan, scan
 from cmgate.measure.tables import Source, model_columns, open_source, wanted_names
 from cmgate.result import Result
 

@@ -5,25 +5,61 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from cmgate.config.model import Gate
 from cmgate.engines.count import count
 from cmgate.engines.ranking import CURVE, RANKED
 from cmgate.engines.rows import Rows
 from cmgate.errors import quoted
+from cmgate.measure.confusion import Confusion
+from cmgate.measure.costs import costs_of
 from cmgate.measure.curves import calibration_curve, curve_of, cutoff_table, points_to_keep
+from cmgate.measure.demands import Demand
 from cmgate.measure.model import Measured
 from cmgate.measure.segments import Segments
 from cmgate.metrics.model import Wanted, divide
 from cmgate.plan.model import Plan
 from cmgate.plan.roles import Model
-from cmgate.plan.scores import Ranking, mean_plan, row_scores, row_weight
+from cmgate.plan.scores import Ranking, labelled, mean_plan, row_scores, row_weight
 from cmgate.tally import MAX, Tallies
 from cmgate.values import is_text
 
 _MOST_CURVES = 20
 
 
+def with_scores(
+    measured: Measured,
+    demand: Demand,
+    rows: Rows,
+    segments: Segments,
+    outcomes: Confusion,
+    model: Model,
+    gate: Gate,
+) -> Measured:
+    """Add what is demanded of one model's scores, as far as they can give it."""
+    usable = "score" in measured.provides and bool(model.score_classes or measured.classes.positive)
+    wanted = demand.to_measure(measured.provides, with_optional=usable)
+    curves = demand.curves and usable
+    if not (wanted or curves):
+        return measured
+    plan, truth = segments.plan, outcomes.truth(of_rows=True)
+    keys = {name: plan.keys[name] for name in segments.codings}
+    of_classes = (check for check in gate.checks if check.per_class or check.class_)
+    scoring = _Scoring(
+        rows=rows,
+        plan=labelled(replace(plan, slicings=tuple(segments.found), keys=keys), truth),
+        segments=segments,
+        truth=truth,
+        model=model,
+        positions=outcomes.score_positions(model),
+        cutoff=gate.cutoff,
+        costs=costs_of(gate, outcomes.classes),
+        both_classes=any(check.wanted.metric.point for check in of_classes),
+    )
+    return scoring.add_to(measured, wanted, curves)
+
+
 @dataclass(frozen=True, eq=False)
-class Scoring:
+class _Scoring:
     """One model's scores on the rows that have labels."""
 
     rows: Rows

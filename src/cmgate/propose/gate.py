@@ -11,8 +11,8 @@ from cmgate.config.model import Gate
 from cmgate.data.sources import redact
 from cmgate.errors import DataError, counted, quoted
 from cmgate.measure.compare import measure
+from cmgate.measure.demands import Demand
 from cmgate.measure.model import Measured, Measurement
-from cmgate.measure.scan import Demand
 from cmgate.measure.tables import Source
 from cmgate.metrics.registry import find
 from cmgate.opening import Opened
