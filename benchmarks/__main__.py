@@ -4,10 +4,8 @@ python -m benchmarks [CASE...] [--rows N] [--repeats N] [--folder DIR]
 """
 
 import argparse
-import compileall
 import importlib.util
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,32 +16,8 @@ from polars.testing import assert_frame_equal
 
 import cmgate
 from benchmarks.cases import cases
+from benchmarks.stopwatch import compile_cmgate, race
 from benchmarks.tables import Tables
-
-# A child starts with its parent's peak memory, so a small process stands between the two.
-STOPWATCH = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
-SLOW_SECONDS = 10  # a process that takes longer is timed once
-
-
-def timed(command):
-    """Seconds, and peak memory in MB."""
-    seconds, peak = subprocess.check_output([sys.executable, "-c", STOPWATCH, *command]).split()
-    return float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
-
-
-def race(commands, repeats):
-    """The median seconds and the peak memory of each command. They take turns."""
-    runs = [[] for _ in commands]
-    for _ in range(repeats):
-        for command, own in zip(commands, runs, strict=True):
-            if not own or own[0][0] < SLOW_SECONDS:
-                own.append(timed(command))
-    return [(statistics.median(s for s, _ in own), max(m for _, m in own)) for own in runs]
 
 
 def own_command(job, gate):
@@ -139,7 +113,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--folder", default=".benchmark-data", help="where the tables are kept")
     options = parser.parse_args()
-    compileall.compile_dir(Path(cmgate.__file__).parent, quiet=1)  # as pip does for the peers
+    compile_cmgate()
     known = cases(Tables(Path(options.folder).resolve()), options.rows)
     names = list(known) if options.names == ["all"] else options.names or ["standard", "small"]
     if unknown := set(names) - set(known):
