@@ -98,6 +98,24 @@ def test_values_that_first_appear_late(tmp_path):
     assert found == dict(frame["shop"].value_counts().iter_rows())
 
 
+@pytest.mark.parametrize("stored", ["frame", "file", "files"])
+@pytest.mark.parametrize("late", [7, 300, -(2**40)])
+def test_integer_keys_in_several_tallies_keep_their_values(tmp_path, monkeypatch, stored, late):
+    monkeypatch.setattr(layout, "_MOST_CELLS", 100)
+    index = pl.int_range(240_000)
+    shop = pl.when(index.is_between(60_000, 60_010)).then(late).otherwise(index % 30)
+    frame = pl.select(label=index % 2, pred=index % 3 % 2, shop=shop, day=index % 1001 - 500)
+    for i, part in enumerate(frame.iter_slices(24_000 if stored == "files" else frame.height)):
+        part.write_parquet(tmp_path / f"{i}.parquet")
+    result = cmgate.audit(frame if stored == "frame" else tmp_path, by=["shop", "day"])
+    expected = {
+        f"{by}={value}": rows
+        for by in ("shop", "day")
+        for value, rows in frame[by].value_counts().iter_rows()
+    }
+    assert dict(result.segments.select("label", "rows")[1:].iter_rows()) == expected
+
+
 def test_a_scan_that_disagrees_with_the_footers(monkeypatch):
     monkeypatch.setattr(
         LocalRows, "_parts", lambda self, c: [Part(self.table.parts(c)[0].frame, 3)]

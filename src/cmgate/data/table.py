@@ -9,7 +9,8 @@ import polars as pl
 from cmgate.errors import DataError
 
 # Rows counted in one query. It keeps Polars' 32-bit counts from wrapping, paces the progress bar,
-# and bounds the work that is repeated when a narrow key overflows.
+# and bounds both the work that is repeated when a narrow key overflows and the rows with rare keys,
+# which Polars holds until a query ends.
 PART_ROWS = 50_000_000
 
 
@@ -43,6 +44,10 @@ class Table(Protocol):
     @property
     def delimited(self) -> bool:
         """Whether it is CSV or the like, where a null is an empty cell."""
+
+    @property
+    def parquet_files(self) -> int:
+        """How many files it has, if all are local Parquet, whose columns are read apart; else 0."""
 
     def parts(self, columns: Sequence[str]) -> list[Part]:
         """All rows, in order, with just these columns, typed as in `schema`.

@@ -1,4 +1,4 @@
-"""Counting a plan: lazy aggregations that share one scan."""
+"""Counting a plan: lazy aggregations, one for each tally."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ import polars as pl
 
 from cmgate.data.rules import Rule
 from cmgate.engines.crowds import refuse_crowds
-from cmgate.engines.layout import Layout, choose_layout, estimate_values, keys_of
+from cmgate.engines.layout import Layout, choose_layout, estimate_values, keys_of, keys_seen
 from cmgate.engines.rows import SCANNED, Rows
 from cmgate.plan.model import ROWS, Plan, columns_of
 from cmgate.tally import MAX, Slicing, Tallies, Tally, merge, merging
@@ -27,9 +27,10 @@ def count(rows: Rows, plan: Plan) -> Tallies:
     size = rows.size(reads)
     layout = Layout.single(plan)
     if plan.tallies and (size is None or size > _SMALL_TABLE):
-        values = estimate_values(plan, rows.glimpses(reads), size)
+        seen = keys_seen(plan, rows.glimpses(reads))
+        values = estimate_values(plan, seen, size)
         refuse_crowds(rows, plan, values)
-        layout = choose_layout(plan, values, size)
+        layout = choose_layout(plan, seen, values, size, rows.parquet_files)
     return rows.fold(reads, _Count(plan, layout), plan.filters)
 
 
@@ -44,8 +45,8 @@ class _Count:
         except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
             if not self.layout.narrow:
                 raise
-        # A narrow key may have met more values than it can hold. Any other fault comes back.
-        self.layout = replace(self.layout, narrow=frozenset())
+        # A narrow key may have met a value that it cannot hold. Any other fault comes back.
+        self.layout = replace(self.layout, narrow={})
         return self._count(frame)
 
     def _count(self, frame: pl.LazyFrame) -> Tallies:
@@ -59,7 +60,7 @@ class _Count:
         rows = plan.kept(frame).with_columns(**columns).select(*columns)
         wanted = [(name, group) for name in plan.tallies for group in self.layout.groups]
         tallies: Tallies = {}
-        for batch in _batches(rows) if len(wanted) > 1 else [rows]:
+        for batch in _batches(rows) if len(wanted) > 1 and not self.layout.apart else [rows]:
             found = {
                 at: self._tally(batch, *at, riders if at == wanted[0] else ()) for at in wanted
             }
@@ -85,10 +86,12 @@ class _Count:
         """Text goes by codes, which Polars takes straight from Parquet's dictionaries."""
         columns = {}
         for name, key in {**self.plan.keys, **self.plan.outcomes}.items():
-            columns[name] = key.expr
+            narrow = self.layout.narrow.get(name)
             if key.dtype == pl.String and name not in self.layout.uncoded:
-                bits = pl.UInt8 if name in self.layout.narrow else pl.UInt32
-                columns[name] = key.expr.cast(pl.Categorical(pl.Categories.random(physical=bits)))
+                codes = pl.Categories.random(physical=narrow or pl.UInt32)
+                columns[name] = key.expr.cast(pl.Categorical(codes))
+            else:
+                columns[name] = key.expr.cast(narrow) if narrow else key.expr
         return columns
 
     def _tally(
@@ -106,8 +109,12 @@ class _Count:
 
     def _finished(self, tally: Tally, riders: Iterable[str]) -> Tally:
         keys = {**self.plan.keys, **self.plan.outcomes}
-        frame = tally.frame.drop(riders, strict=False)
-        frame = frame.cast({name: _TEXT for name in tally.keys if is_text(keys[name].dtype)})
+        stored = {name: keys[name].dtype for name in tally.keys}
+        frame = tally.frame.drop(riders, strict=False).with_columns(
+            pl.col(name).cast(_TEXT if is_text(dtype) else dtype)
+            for name, dtype in stored.items()
+            if is_text(dtype) or name in self.layout.narrow
+        )
         if "count" not in self.plan.measures:
             return Tally(tally.keys, frame.rename({_STORED: "count"}))
         # In an aggregated table, a row whose count is 0 is no row at all.

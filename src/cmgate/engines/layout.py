@@ -1,14 +1,15 @@
 """How to count a plan quickly: which slicings share a tally, and which keys can be narrow.
 
-One tally over all segment columns is cheapest while it stays small; past that, several run in the
-same scan. The choice rests on a glimpse of the rows, and changes only the speed.
+One tally over all segment columns is cheapest while it stays small; past that, there are several.
+The choice rests on a glimpse of the rows, and changes only the speed.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from math import prod
 
 import polars as pl
+from polars.datatypes import DataTypeClass
 
 from cmgate.plan.model import Key, Plan
 from cmgate.tally import Slicing
@@ -16,17 +17,22 @@ from cmgate.tally import Slicing
 _FEWEST_CELLS, _MOST_CELLS = 30_000, 1_000_000  # in one tally that all slicings share
 _CACHED_CELLS = 150_000  # one of several tallies costs twice as much a row at this size
 _NARROW_VALUES = 200  # a key with this many has room to grow within 8 bits
-_CODED_VALUES = 5000
+_CODED_VALUES = 5000  # with more, coding text costs more than it saves
+_WIDE = (pl.Int32, pl.Int64, pl.UInt32, pl.UInt64)
+_FILES_WITH_RANGES = 8
+_HELD_VALUES = 100_000  # with more, Polars holds most rows of a query, so batches bound the memory
+_REREAD = 4  # columns that are quicker to decode for each tally than to share
 _UNKNOWN_ROWS = 5_000_000
 
 
 @dataclass(frozen=True)
 class Layout:
     groups: tuple[tuple[Slicing, ...], ...]  # the slicings of each tally
-    narrow: frozenset[str] = frozenset()  # text keys that get 8-bit codes
-    uncoded: frozenset[str] = (
-        frozenset()
-    )  # with so many values that coding costs more than it saves
+    # Integer types for keys: of the codes of text, or of the integers themselves. Polars counts
+    # fastest when all keys of a tally fit in 64 bits together.
+    narrow: Mapping[str, DataTypeClass] = field(default_factory=dict)
+    uncoded: frozenset[str] = frozenset()  # text keys that stay text
+    apart: bool = False  # each tally reads its own columns, rather than batches of all
 
     @classmethod
     def single(cls, plan: Plan) -> "Layout":
@@ -37,26 +43,27 @@ def keys_of(slicings: Sequence[Slicing]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(key for slicing in slicings for key in slicing))
 
 
-def estimate_values(
-    plan: Plan, glimpses: Sequence[pl.DataFrame], rows: int | None
-) -> dict[str, float]:
-    """About how many values each key takes, and under "" how many the outcomes take together."""
+def keys_seen(plan: Plan, glimpses: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The keys of the glimpsed rows, but for lists; and the number of each row's `run`."""
     keys: dict[str, Key] = {**plan.keys, **plan.outcomes}
     flat = {name: key.expr for name, key in keys.items() if not key.dtype.is_nested()}
-    together = pl.struct(name for name in plan.outcomes if name in flat)
-    seen = pl.concat(
+    return pl.concat(
         run.with_columns(**plan.derived).with_columns(**flat).select(*flat, run=i)
         for i, run in enumerate(glimpses)
     )
+
+
+def estimate_values(plan: Plan, seen: pl.DataFrame, rows: int | None) -> dict[str, float]:
+    """About how many values each key takes, and under "" how many the outcomes take together."""
+    flat, runs = seen.drop("run").columns, seen["run"].n_unique()
+    together = pl.struct(name for name in plan.outcomes if name in flat)
     unseen = (rows or _UNKNOWN_ROWS) / max(seen.height, 1)
     columns = {name: pl.col(name) for name in flat} | {"": together.hash()}
     spreads = pl.collect_all(
         seen.lazy().group_by(column.alias("value")).agg(pl.len(), runs=pl.col("run").n_unique())
         for column in columns.values()
     )
-    return {
-        name: _values(s, len(glimpses), unseen) for name, s in zip(columns, spreads, strict=True)
-    }
+    return {name: _values(s, runs, unseen) for name, s in zip(columns, spreads, strict=True)}
 
 
 def _values(spread: pl.DataFrame, runs: int, unseen: float) -> float:
@@ -71,7 +78,40 @@ def _values(spread: pl.DataFrame, runs: int, unseen: float) -> float:
     return max(min(estimate, max(found * unseen, found)), 1)
 
 
-def choose_layout(plan: Plan, values: Mapping[str, float], rows: int | None) -> Layout:
+def choose_layout(
+    plan: Plan, seen: pl.DataFrame, values: Mapping[str, float], rows: int | None, files: int
+) -> Layout:
+    """`files` is as in `Rows.parquet_files`."""
+    groups = _groups(plan, values, rows)
+    common = replace(plan, keys={}, rules=(), flags={}, newest={}).reads
+    cheap = files > 0 and len(plan.tallies) == 1 and not plan.filters and len(common) <= _REREAD
+    apart = cheap and max(values.values()) <= _HELD_VALUES
+    keys = {**plan.keys, **plan.outcomes}
+    texts = {name: values[name] for name, key in keys.items() if key.dtype == pl.String}
+    uncoded = frozenset(name for name, number in texts.items() if number > _CODED_VALUES)
+    narrow: dict[str, DataTypeClass] = {
+        name: pl.UInt8 if number <= _NARROW_VALUES else pl.UInt16
+        for name, number in texts.items()
+        if name not in uncoded
+    }
+    # Counting straight from a few files, Polars narrows integers itself, by their statistics.
+    if not (0 < files <= _FILES_WITH_RANGES and (apart or len(groups) == 1)):
+        narrow |= _small_integers(seen[name] for name, key in keys.items() if key.dtype in _WIDE)
+    return Layout(groups, narrow, uncoded, apart)
+
+
+def _small_integers(keys: Iterable[pl.Series]) -> Iterator[tuple[str, DataTypeClass]]:
+    """The keys that a narrow type holds, with room to grow."""
+    for key in keys:
+        for dtype, most in ((pl.Int8, 100), (pl.Int16, 25_000)):
+            if key.cast(pl.Float64).is_between(-most, most).all():
+                yield key.name, dtype
+                break
+
+
+def _groups(
+    plan: Plan, values: Mapping[str, float], rows: int | None
+) -> tuple[tuple[Slicing, ...], ...]:
     of_tags = 500 if len(plan.tallies) > 1 else 1
 
     def cells(slicings: Sequence[Slicing]) -> float:
@@ -94,6 +134,4 @@ def choose_layout(plan: Plan, values: Mapping[str, float], rows: int | None) -> 
     if cells(plan.slicings) > most:
         choices = (packed(min(budget, most)) for budget in (_CACHED_CELLS / 3, _CACHED_CELLS))
         groups = min(choices, key=lambda found: sum(1 + cells(g) / _CACHED_CELLS for g in found))
-    narrow = frozenset(name for name, number in values.items() if number <= _NARROW_VALUES)
-    uncoded = frozenset(name for name, number in values.items() if number > _CODED_VALUES)
-    return Layout(tuple(map(tuple, groups)), narrow, uncoded)
+    return tuple(map(tuple, groups))

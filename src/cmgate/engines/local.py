@@ -23,7 +23,7 @@ _GLIMPSES, _GLIMPSE_ROWS = 3, 10_000
 class _Step:
     """A filter or a join, applied to each part."""
 
-    apply: Callable[[pl.LazyFrame], pl.LazyFrame]
+    apply: Callable[[pl.LazyFrame, bool], pl.LazyFrame]  # also told whether the rows are few
     reads: Sequence[str]
     adds: pl.Schema | None = None  # None for a filter
 
@@ -45,6 +45,10 @@ class LocalRows:
     @property
     def delimited(self) -> bool:
         return self.table.delimited
+
+    @property
+    def parquet_files(self) -> int:
+        return 0 if self.steps else self.table.parquet_files
 
     @property
     def schema(self) -> pl.Schema:
@@ -70,10 +74,10 @@ class LocalRows:
         length = _GLIMPSES * _GLIMPSE_ROWS // len(places)
         with self._blaming(columns):
             runs = [part.frame.slice(start, length).collect() for part, start in places]
-            return [self._stepped(run.lazy(), columns).collect() for run in runs]
+            return [self._stepped(run.lazy(), columns, few=True).collect() for run in runs]
 
     def where(self, condition: pl.Expr) -> Self:
-        step = _Step(lambda frame: frame.filter(condition), columns_of([condition]))
+        step = _Step(lambda frame, _: frame.filter(condition), columns_of([condition]))
         return replace(self, steps=(*self.steps, step))
 
     def join(self, other: Self, join: Join) -> Self:
@@ -83,10 +87,10 @@ class LocalRows:
             other.table.verify(other._stored(needed))
             right = _one_row_per_id(other.frame(needed), join, ids)
 
-        def apply(frame: pl.LazyFrame) -> pl.LazyFrame:
+        def apply(frame: pl.LazyFrame, few: bool) -> pl.LazyFrame:
             keyed = frame.with_columns(**dict(zip(ids, join.left, strict=True)))
             return keyed.drop(join.take, strict=False).join(
-                right.lazy(), on=ids, how="left", build_side="force_right"
+                right.lazy(), on=ids, how="left", build_side="force_left" if few else "force_right"
             )
 
         step = _Step(apply, columns_of(join.left), right.drop(ids).schema)
@@ -131,9 +135,11 @@ class LocalRows:
     def _parts(self, columns: Sequence[str]) -> list[Part]:
         return self.table.parts(self._stored(columns))
 
-    def _stepped(self, frame: pl.LazyFrame, columns: Sequence[str]) -> pl.LazyFrame:
+    def _stepped(
+        self, frame: pl.LazyFrame, columns: Sequence[str], few: bool = False
+    ) -> pl.LazyFrame:
         for step in self.steps:
-            frame = step.apply(frame)
+            frame = step.apply(frame, few)
         return frame.select(pl.selectors.by_name(columns)) if self.steps else frame
 
     def _confirm(self, promised: int, scanned: int) -> None:

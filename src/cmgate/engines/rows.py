@@ -51,6 +51,10 @@ class Rows(Protocol):
     def delimited(self) -> bool:
         """As of a `Table`; joins do not change it."""
 
+    @property
+    def parquet_files(self) -> int:
+        """As of a `Table`, if rows come straight from it; else 0."""
+
     def size(self, columns: Sequence[str]) -> int | None:
         """How many rows there are at most, if that is known without a scan."""
 

@@ -49,6 +49,8 @@ class Union:
         self._sources = [s for s in sources if s.rows != 0 or not s.typed] or sources[:1]
         self.seekable = all(source.typed for source in self._sources)
         self.delimited = all(source.delimited for source in self._sources)
+        local = all(isinstance(s, ParquetSource) and not s.location.remote for s in self._sources)
+        self.parquet_files = len(self._sources) if local else 0
         self._keys = partition_types(source.location.partition for source in self._sources)
         self._layouts = self._find_layouts()
         self._layout_of = {s: layout for layout in self._layouts for s in layout.sources}

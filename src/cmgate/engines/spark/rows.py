@@ -27,6 +27,7 @@ from cmgate.tally import Tallies
 class SparkRows:
     input: Input
     delimited: bool = False
+    parquet_files: int = 0
 
     @property
     def name(self) -> str:
@@ -98,6 +99,7 @@ class _Share:
     files: Sequence[str] = ()
     seekable: bool = False
     delimited: bool = False
+    parquet_files: int = 0
 
     @property
     def schema(self) -> pl.Schema:
