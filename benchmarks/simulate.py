@@ -21,7 +21,8 @@ from cmgate.metrics.counts import from_matrix
 from cmgate.result_frames import segment_columns
 from cmgate.tally import STEP
 from cmgate.verdicts.disparity import against_reference, spread_entries
-from cmgate.verdicts.evidence import JUDGED, decide, tail_of
+from cmgate.verdicts.entries import JUDGED
+from cmgate.verdicts.evidence import decide, tail_of
 from cmgate.verdicts.judge import entries_of
 from cmgate.verdicts.limits import Limit
 
@@ -248,7 +249,7 @@ def failures(limit, entries):
     """Whether each run that judged anything failed."""
     tests = entries.frame.filter(JUDGED).group_by("run").len()["len"].min()
     tail = tail_of(limit, entries, CONFIDENCE, tests * limit.sides)
-    decided = decide(limit, entries, tail).filter(JUDGED)
+    decided = decide(limit, entries, tail).filter(JUDGED).collect()
     return decided.group_by("run").agg((pl.col("status") == "fail").any())["status"]
 
 
@@ -290,7 +291,7 @@ def one_weak_segment(runs, seed=0):
     for evidence, among in (("significant", weak), ("significant", ~weak), ("observed", ~weak)):
         limit = limit_at(family, "recall", "min", 0.8, evidence)
         entries = entries_by_run(family, limit, found, 200)
-        decided = decide(limit, entries, tail_of(limit, entries, CONFIDENCE, 200))
+        decided = decide(limit, entries, tail_of(limit, entries, CONFIDENCE, 200)).collect()
         shares.append(decided.filter(among, status="fail")["run"].n_unique() / runs)
     return shares
 

@@ -94,8 +94,17 @@ def estimates(counts: Counts, wanted: Wanted, task: Task, of: str | None) -> pl.
     """One metric with all that a verdict needs; a metric of a class, of `of` or else of each.
 
     The columns are `id`, `class`, `rows`, `value`, `support`, `cause`, `witnesses` (above 0 where
-    the model left it undefined) and `miss_rate`; and those of `Shares` if it has an interval.
+    the model left it undefined) and `miss_rate`; the class's `overall` value and
+    `overall_miss_rate`; and those of `Shares` if it has an interval.
     """
+    frame = _estimates(counts, wanted, task, of)
+    # A model that is silent overall gives no rate to go by.
+    rate = pl.when(pl.col("value").is_not_null()).then("miss_rate")
+    overall = frame.filter(id=0).select("class", overall="value", overall_miss_rate=rate)
+    return frame.join(overall, on="class", how="left", nulls_equal=True, maintain_order="left")
+
+
+def _estimates(counts: Counts, wanted: Wanted, task: Task, of: str | None) -> pl.DataFrame:
     level, value = _formula(wanted)
     columns: _Columns = {level: {"value": value.cast(pl.Float64), **_causes(wanted, value)}}
     columns.setdefault(level if wanted.of_class else "total", {})["support"] = wanted.support.rows

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import polars as pl
@@ -28,6 +29,7 @@ COLUMNS = pl.Schema(
         "absent": pl.String(),  # there is nothing to judge: a failure
     }
 )
+JUDGED = pl.col("skip").is_null() & pl.col("absent").is_null()
 _NO_ENTRIES = pl.DataFrame(schema=COLUMNS)
 
 
@@ -41,6 +43,11 @@ class Entries:
         cls, frames: Sequence[pl.DataFrame], bound: Callable[[pl.DataFrame], Bound] | None
     ) -> "Entries":
         return cls(pl.concat([_NO_ENTRIES, *frames], how="diagonal_relaxed"), bound)
+
+    @cached_property
+    def judged(self) -> pl.Series:
+        """`JUDGED`, for each entry."""
+        return self.frame.select(JUDGED).to_series()
 
     def overruled(self, frames: Sequence[pl.DataFrame]) -> "Entries":
         """With these further entries, which replace any of the same segment that have no rows."""
@@ -118,22 +125,20 @@ def estimated(
 ) -> pl.DataFrame:
     """The metric in each of these segments, and whether it can be judged there."""
     every = measured.estimates(limit.wanted, of)
-    # A segment may miss more rows than most and still meet its limit, so the rate is never taken
-    # to be better than a coin's. A model that is silent overall gives no rate to go by.
-    usual = pl.max_horizontal(pl.when(pl.col("value").is_not_null()).then("miss_rate"), 0.5)
-    overall = every.filter(pl.col("id") == 0).select("class", usual=usual, overall="value")
     frame = segments.drop("rows").join(every, on="id", maintain_order="left_right")
-    frame = frame.join(overall, on="class", how="left", nulls_equal=True, maintain_order="left")
     least, support = limit.check.min_support, pl.col("support")
     undefined = f"{limit.wanted.key} is undefined: " + pl.col("cause")
     by_model = pl.col("witnesses") > 0
     small = quantity(support, limit.wanted.support.noun) + f", fewer than min_support {least}"
     skip = pl.when(support < least).then(small).when(~by_model).then(undefined)
+    # A segment may miss more rows than most and still meet its limit, so the rate is never taken
+    # to be better than a coin's.
+    usual = pl.max_horizontal("overall_miss_rate", 0.5)
     return frame.with_columns(
         **naming(limit.check.slicing),
         skip=skip,
         silent=pl.when(by_model & skip.is_null()).then(undefined),
-        chance=pl.when(by_model).then(pl.col("usual") ** pl.col("witnesses")),
+        chance=pl.when(by_model).then(usual ** pl.col("witnesses")),
     )
 
 

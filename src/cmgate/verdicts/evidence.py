@@ -5,20 +5,19 @@ from math import inf
 import numpy as np
 import polars as pl
 
-from cmgate.verdicts.entries import Entries
+from cmgate.verdicts.entries import JUDGED, Entries
 from cmgate.verdicts.limits import Limit
 
 _UNDEFINED_SHORTFALL = 1e18  # sorts before any measured breach, and is still a JSON number
 _value, _low, _high = pl.col("value"), pl.col("low"), pl.col("high")
 _ABSENT, _SILENT = pl.col("absent").is_not_null(), pl.col("silent").is_not_null()
-JUDGED = pl.col("skip").is_null() & ~_ABSENT
 
 
 def chances_to_fail(limit: Limit, entries: Entries) -> int:
     """How many one-sided tests the limit takes from the run's error budget."""
     if limit.evidence != "significant":
         return 0
-    return limit.sides * int(entries.frame.select(JUDGED.sum()).item())
+    return limit.sides * int(entries.judged.sum())
 
 
 def tail_of(limit: Limit, entries: Entries, confidence: float, tests: int) -> float:
@@ -32,9 +31,9 @@ def tail_of(limit: Limit, entries: Entries, confidence: float, tests: int) -> fl
     return alpha / max(entries.frame.height if limit.check.max_failing else 1, 1)
 
 
-def decide(limit: Limit, entries: Entries, tail: float) -> pl.DataFrame:
+def decide(limit: Limit, entries: Entries, tail: float) -> pl.LazyFrame:
     """Add `low`, `high`, `status`, `shortfall` and `noise`: whether a breach is within it."""
-    frame = _with_intervals(entries, tail)
+    frame = entries.frame.hstack(_intervals(entries, tail)).lazy()
     outside = limit.outside(_value, _value)
     breach = outside | _SILENT
     unlikely = _SILENT & (pl.col("chance") < tail).fill_null(False)
@@ -66,27 +65,24 @@ def decide(limit: Limit, entries: Entries, tail: float) -> pl.DataFrame:
     )
 
 
-def _with_intervals(entries: Entries, tail: float) -> pl.DataFrame:
-    frame = entries.frame
-    ends = np.full((2, frame.height), np.nan)
-    known = frame.select(JUDGED & _value.is_not_null()).to_series()
+def _measured(entries: Entries) -> pl.Series:
+    return entries.judged & entries.frame["value"].is_not_null()
+
+
+def _intervals(entries: Entries, tail: float) -> list[pl.Series]:
+    ends, known = np.full((2, entries.frame.height), np.nan), _measured(entries)
     if entries.bound and known.any():
-        bound = entries.bound(frame.filter(known))
+        bound = entries.bound(entries.frame if known.all() else entries.frame.filter(known))
         ends[:, known.to_numpy()] = bound(tail, False), bound(tail, True)
-    return frame.with_columns(
-        low=pl.Series(ends[0]).fill_nan(None), high=pl.Series(ends[1]).fill_nan(None)
-    )
+    return [pl.Series(name, ends[i], nan_to_null=True) for i, name in enumerate(("low", "high"))]
 
 
 def too_small(limit: Limit, entries: Entries, tail: float) -> int:
     """How many entries would not fail even if all their rows went the wrong way."""
-    frame = entries.frame.filter(JUDGED & _value.is_not_null())
-    if (
-        limit.evidence != "significant"
-        or not entries.bound
-        or "hit" not in frame
-        or frame.is_empty()
-    ):
+    if limit.evidence != "significant" or not entries.bound or "hit" not in entries.frame:
+        return 0
+    frame = entries.frame.filter(_measured(entries))
+    if frame.is_empty():
         return 0
     can_fail = np.zeros(frame.height, bool)
     if limit.low > -inf:

@@ -16,6 +16,7 @@ from cmgate.result_frames import CHECKS
 from cmgate.verdicts.change import change_entries
 from cmgate.verdicts.disparity import reference_entries, spread_entries
 from cmgate.verdicts.entries import (
+    JUDGED,
     Entries,
     absent,
     class_not_found,
@@ -25,12 +26,13 @@ from cmgate.verdicts.entries import (
     not_found,
     value_entries,
 )
-from cmgate.verdicts.evidence import JUDGED, chances_to_fail, decide, tail_of, too_small
+from cmgate.verdicts.evidence import chances_to_fail, decide, tail_of, too_small
 from cmgate.verdicts.limits import Limit, limits_of
 from cmgate.verdicts.reasons import reason
 from cmgate.verdicts.waivers import use_of, waive
 
 _SKIPPED_SHARE = 0.1  # of rows, above which the run warns
+_DECIDED = [name for name in CHECKS if name not in ("errors", "command")]
 _status = pl.col("status")
 
 
@@ -48,27 +50,38 @@ class Verdicts:
         return "fail" if "fail" in found else "warn" if found else "pass"
 
 
+@dataclass(frozen=True, eq=False)
+class _Case:
+    """A limit with what it is judged on."""
+
+    limit: Limit
+    entries: Entries
+    members: pl.DataFrame  # the segments behind the entries
+    only_warns: bool
+
+
 def judge(gate: Gate, measurement: Measurement, today: date) -> Verdicts:
     limits = list(limits_of(gate, measurement.candidate.classes.task))
-    gathered = [_gather(gate, limit, measurement) for limit in limits]
-    # Checks that only warn cannot fail a run, so they have a budget of their own.
-    budgets: Counter[bool] = Counter()
-    for limit, (entries, _) in zip(limits, gathered, strict=True):
-        budgets[_only_warns(limit, measurement)] += chances_to_fail(limit, entries)
+    cases = [_gather(gate, limit, measurement) for limit in limits]
+    tails = _tails(cases, gate.confidence)
+    decided = pl.collect_all(
+        (
+            decide(case.limit, case.entries, tail).with_columns(reason=reason(case.limit), check=i)
+            for i, (case, tail) in enumerate(zip(cases, tails, strict=True))
+        ),
+        engine="in-memory",
+    )
 
     frames, summary, warnings = [], [], []
     waived: Counter[int] = Counter()
-    for position, (limit, (entries, members)) in enumerate(zip(limits, gathered, strict=True)):
-        only_warns = _only_warns(limit, measurement)
-        tail = tail_of(limit, entries, gate.confidence, budgets[only_warns])
-        frame = decide(limit, entries, tail)
-        frame = frame.lazy().with_columns(reason=reason(limit)).collect()
+    for case, tail, frame in zip(cases, tails, decided, strict=True):
+        limit = case.limit
         for i, waiver in enumerate(gate.waivers):
             if waiver.check == limit.name:
                 frame, spared = waive(frame, waiver, today)
                 waived[i] += spared
-        frame, notes = _tolerate(limit, frame, only_warns)
-        (skipped, share), small = _skipped(members), too_small(limit, entries, tail)
+        frame, notes = _tolerate(limit, frame, case.only_warns)
+        (skipped, share), small = _skipped(case.members), too_small(limit, case.entries, tail)
         if skipped:
             notes.append(
                 f"{counted(skipped, 'row')} ({share:.1%}) in skipped segments went unjudged."
@@ -83,35 +96,39 @@ def judge(gate: Gate, measurement: Measurement, today: date) -> Verdicts:
             )
             notes.append(f"{counted(small, *nouns)} too small ever to fail.")
         summary.append(_summary(gate, limit, frame, skipped, small, notes))
-        frames.append(_as_checks(frame, position))
+        frames.append(frame[_DECIDED])
     waivers = [use_of(waiver, today, waived[i]) for i, waiver in enumerate(gate.waivers)]
     warnings += [
         f"The waiver of {quoted(w['check'])} expired on {w['until']}, and no longer applies."
         for w in waivers
         if w["expired"]
     ]
-    return Verdicts(pl.concat(frames), limits, summary, waivers, list(dict.fromkeys(warnings)))
+    return Verdicts(_as_checks(frames), limits, summary, waivers, list(dict.fromkeys(warnings)))
 
 
-def _only_warns(limit: Limit, measurement: Measurement) -> bool:
-    return limit.check.severity == "warn" or (
-        limit.kind == "change" and measurement.baseline is None
-    )
+def _tails(cases: list[_Case], confidence: float) -> list[float]:
+    """Checks that only warn cannot fail a run, so they have an error budget of their own."""
+    tests: Counter[bool] = Counter()
+    for case in cases:
+        tests[case.only_warns] += chances_to_fail(case.limit, case.entries)
+    return [tail_of(c.limit, c.entries, confidence, tests[c.only_warns]) for c in cases]
 
 
-def _gather(gate: Gate, limit: Limit, measurement: Measurement) -> tuple[Entries, pl.DataFrame]:
-    """A limit's entries, and the segments behind them."""
+def _gather(gate: Gate, limit: Limit, measurement: Measurement) -> _Case:
     try:
         entries, members = entries_of(limit, measurement)
     except ConfigError as error:
         raise ConfigError(f"{gate.locate('checks', limit.position, 'metric')}{error}") from None
-    if not entries.frame.select((JUDGED | pl.col("absent").is_not_null()).any()).item():
+    if not (entries.judged.any() or entries.frame["absent"].count()):
         cause = "it covers no segment"
         for label, why in entries.frame.select("label", "skip").head(1).iter_rows():
             cause = f"every entry was skipped ({label}: {why})"
         nothing = absent(f"the check judged nothing: {cause}")
         entries = Entries.of([entries.frame, nothing], entries.bound)
-    return entries, entries.frame if members is None else members
+    only_warns = limit.check.severity == "warn" or (
+        limit.kind == "change" and measurement.baseline is None
+    )
+    return _Case(limit, entries, entries.frame if members is None else members, only_warns)
 
 
 def entries_of(limit: Limit, measurement: Measurement) -> tuple[Entries, pl.DataFrame | None]:
@@ -143,6 +160,8 @@ def _tolerate(
     limit: Limit, frame: pl.DataFrame, only_warns: bool
 ) -> tuple[pl.DataFrame, list[str]]:
     """Turn failures into warnings where `severity` or `max_failing` says so."""
+    if not (only_warns or limit.check.max_failing):
+        return frame, []
     failing = _status == "fail"
     tolerated, notes = pl.lit(False), []
     failures, judged = frame.select(failures=(failing & JUDGED).sum(), judged=JUDGED.sum()).row(0)
@@ -160,6 +179,8 @@ def _tolerate(
 
 def _skipped(members: pl.DataFrame) -> tuple[int, float]:
     """The rows of the segments in which nothing was judged, and their share."""
+    if not members["skip"].count():
+        return 0, 0.0
     segments = (
         members.filter(pl.col("rows") > 0)
         .group_by("id" if "id" in members else "label")
@@ -196,9 +217,9 @@ def _summary(
     )
 
 
-def _as_checks(frame: pl.DataFrame, position: int) -> pl.DataFrame:
+def _as_checks(frames: list[pl.DataFrame]) -> pl.DataFrame:
     numbers = pl.col("value", "low", "high")
-    frame = frame.with_columns(
-        pl.when(numbers.is_finite()).then(numbers), check=position, errors=None, command=None
+    frame = pl.concat(frames, how="vertical_relaxed").with_columns(
+        pl.when(numbers.is_finite()).then(numbers), errors=None, command=None
     )
     return frame.select(CHECKS.names()).cast(dict(CHECKS))  # type: ignore[arg-type]

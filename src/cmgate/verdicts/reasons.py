@@ -6,6 +6,7 @@ from cmgate.verdicts.limits import Limit
 from cmgate.verdicts.phrases import number, number_beside, quantity
 
 _value, _low, _high = pl.col("value"), pl.col("low"), pl.col("high")
+_INTERVAL = " (interval " + number(_low) + " to " + number(_high) + ")"
 _BREACHES = {
     "min": "below",
     "min_ratio": "below",
@@ -32,7 +33,7 @@ def reason(limit: Limit) -> pl.Expr:
         _measured(limit),
         pl.coalesce(*breached, pl.lit(f", which meets {limits}")),
         rows,
-        " (interval " + number(_low) + " to " + number(_high) + ")",
+        _INTERVAL,
     ]
     text = (
         pl.when(silent.is_not_null() & ~outside)
