@@ -188,11 +188,10 @@ def _named(items: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
     """`by`, `values` and `label`, from the `segment` of each item."""
     frames = [pl.DataFrame(schema={name: SEGMENTS[name] for name in ("by", "values", "label")})]
     for by, group in groupby((item["segment"] for item in items), key=tuple):
-        values = pl.DataFrame(
-            {"v": [list(segment.values()) for segment in group]}, {"v": SEGMENTS["values"]}
-        )
-        columns = segment_columns(by, [pl.col("v").list.get(i) for i in range(len(by))])
-        frames.append(values.with_columns(**columns).drop("v"))
+        named = list(group)
+        values = [pl.lit(pl.Series([each[name] for each in named], dtype=pl.String)) for name in by]
+        rows = pl.int_range(len(named), eager=True).to_frame("row")
+        frames.append(rows.with_columns(**segment_columns(by, values)).drop("row"))
     return pl.concat(frames)
 
 
