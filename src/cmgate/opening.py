@@ -14,7 +14,8 @@ from cmgate.engines.local import open_local
 from cmgate.engines.rows import Opener, Progress, Rows
 from cmgate.engines.spark import is_spark_frame, spark_opener
 from cmgate.errors import ConfigError, quoted
-from cmgate.measure.tables import Source, open_source
+from cmgate.measure.source import Source
+from cmgate.measure.tables import open_source
 
 
 @dataclass(frozen=True, eq=False)

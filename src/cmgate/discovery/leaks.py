@@ -9,7 +9,7 @@ from cmgate.config.model import Gate
 from cmgate.data.names import find_column
 from cmgate.data.sql import named_columns
 from cmgate.measure.classes import Classes
-from cmgate.measure.tables import CONVENTIONAL, model_columns
+from cmgate.measure.source import CONVENTIONAL, model_columns
 from cmgate.values import class_name
 
 _OUTPUT_NAMES = re.compile(

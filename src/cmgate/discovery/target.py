@@ -13,7 +13,7 @@ from cmgate.measure.classes import Classes
 from cmgate.measure.model import Measured
 from cmgate.measure.outcomes import Outcomes, outcomes_of
 from cmgate.measure.scan import Scan
-from cmgate.measure.tables import Source
+from cmgate.measure.source import Source
 from cmgate.metrics.model import Metric, Wanted
 from cmgate.metrics.registry import METRICS, find
 from cmgate.plan.build import SIDES

@@ -16,7 +16,7 @@ from cmgate.config.model import Gate
 from cmgate.data.sources import redact
 from cmgate.errors import iso_time
 from cmgate.explain.words import shell_word, spelt, spelt_segment
-from cmgate.measure.tables import Source
+from cmgate.measure.source import Source
 from cmgate.verdicts.limits import Limit
 
 _CHANGE_NO_ROW = ("by", "engine", "master")

@@ -14,7 +14,7 @@ from cmgate.measure.model import Measured, Measurement
 from cmgate.measure.outcomes import Outcomes
 from cmgate.measure.scan import Scan
 from cmgate.measure.segments import Coding
-from cmgate.measure.tables import Source
+from cmgate.measure.source import Source
 from cmgate.metrics.counts import CELLS
 from cmgate.plan.model import Key
 from cmgate.result import PROBLEMS

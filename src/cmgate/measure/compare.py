@@ -15,7 +15,8 @@ from cmgate.measure.model import Measured, Measurement
 from cmgate.measure.pairing import baseline_is_candidate, pair
 from cmgate.measure.saved import measured_before
 from cmgate.measure.scan import Scan, scan
-from cmgate.measure.tables import Source, model_columns, open_source, wanted_names
+from cmgate.measure.source import Source, model_columns, wanted_names
+from cmgate.measure.tables import open_source
 from cmgate.result import Result
 
 
@@ -110,9 +111,7 @@ def _against_result(found: Scan, path: str) -> tuple[Scan, Measurement]:
 
 
 def _per_label_of(candidate: Measured, baseline: Measured) -> Measured:
-    """Divide both sides' errors by one number of labels, or a model could gain by inventing
-    tags.
-    """
+    """Both sides' errors over one number of labels, or a model could gain by inventing tags."""
     totals = baseline.counts.totals.with_columns(labels=len(candidate.classes.names))
     return replace(baseline, counts=replace(baseline.counts, totals=totals))
 

@@ -8,7 +8,8 @@ from cmgate.config.model import Gate
 from cmgate.data.rules import Rule
 from cmgate.data.sql import named_columns
 from cmgate.errors import ConfigError, DataError
-from cmgate.measure.tables import Source, joined, model_columns
+from cmgate.measure.joins import joined
+from cmgate.measure.source import Source, model_columns
 from cmgate.measure.validate import validate_columns
 from cmgate.plan.build import filters, keeping
 

@@ -15,7 +15,7 @@ from cmgate.measure.labels import label_problems, label_warnings
 from cmgate.measure.model import Measured
 from cmgate.measure.scores import reversed_scores, with_scores
 from cmgate.measure.segments import SegmentIndex, Segments
-from cmgate.measure.tables import Source, needed_columns
+from cmgate.measure.source import Source, needed_columns
 from cmgate.measure.tags import Tags
 from cmgate.measure.validate import Validation, validate_columns
 from cmgate.metrics.registry import find

@@ -101,9 +101,7 @@ class Segments:
     def roll(
         self, tallies: Tallies, outcomes: Mapping[str, pl.Expr], name: str = ROWS
     ) -> pl.DataFrame:
-        """The measures of a tally by segment `id` and by `outcomes`, which are made from its
-        keys.
-        """
+        """A tally's measures by segment `id`, and by `outcomes` made from its keys."""
         coded = self._coded(tallies, name, outcomes)
         queries = []
         for slicing in self.found:

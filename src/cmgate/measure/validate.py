@@ -42,10 +42,7 @@ def _plain(dtype: pl.DataType | DataTypeClass) -> bool:
 
 
 def _failures(columns: Mapping[str, pa.Column], frame: pl.DataFrame) -> pl.DataFrame:
-    """Every failure: its `column`, `check` and row `index`.
-
-    The environment cannot switch it off.
-    """
+    """Each failure's `column`, `check` and row `index`. No environment variable turns it off."""
     with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
         try:
             pa.DataFrameSchema(dict(columns)).validate(frame, lazy=True)

@@ -45,8 +45,8 @@ class Plan:
     rules: tuple[Rule, ...] = ()
     flags: Mapping[str, pl.Expr] = field(default_factory=dict)
     newest: Mapping[str, pl.Expr] = field(default_factory=dict)
-    # Columns that outcomes and measures share, computed once. Their names begin with
-    # "cmgate:", so as to hide none of the table's.
+    # Columns that outcomes and measures share, computed once. Their names begin with "cmgate:", so
+    # as to hide none of the table's.
     derived: Mapping[str, pl.Expr] = field(default_factory=dict)
     untimed: pl.Expr | None = None  # rows that the window drops for having no time
     expects_junk: bool = False  # among the predictions

@@ -10,7 +10,7 @@ from cmgate.data.rules import Value
 from cmgate.discovery import leaks
 from cmgate.errors import DataError
 from cmgate.explain.rows import readable
-from cmgate.measure.tables import Source
+from cmgate.measure.source import Source
 from cmgate.plan.model import columns_of
 from cmgate.values import is_text, segment_name
 

@@ -13,7 +13,7 @@ from cmgate.errors import DataError, counted, quoted
 from cmgate.measure.compare import measure
 from cmgate.measure.demands import Demand
 from cmgate.measure.model import Measured, Measurement
-from cmgate.measure.tables import Source
+from cmgate.measure.source import Source
 from cmgate.metrics.registry import find
 from cmgate.opening import Opened
 from cmgate.propose.checks import Proposed, Proposer

@@ -9,7 +9,7 @@ from cmgate.data.sources import redact
 from cmgate.errors import iso_time
 from cmgate.measure.model import Measurement
 from cmgate.measure.scan import Scan
-from cmgate.measure.tables import model_columns
+from cmgate.measure.source import model_columns
 from cmgate.metrics.model import Wanted
 from cmgate.result import Run, SegmentKind
 from cmgate.version import __version__

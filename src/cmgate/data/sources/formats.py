@@ -85,7 +85,7 @@ class Reader:
             location = replace(location, path=text.as_utf8(location, codec, self.scratch))
         if is_json:
             return JsonSource(location, bool(start and start[1]), self.scratch)
-        from cmgate.data.sources.delimited import DelimitedSource  # imports NumPy
+        from cmgate.data.sources.delimited import DelimitedSource  # most runs read none
 
         return DelimitedSource(location, self.wanted, self.scratch, self.tags)
 
