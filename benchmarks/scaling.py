@@ -85,7 +85,7 @@ def jobs(size, tables, scratch):
     by = ["--by", "shop", "--by", "country", "--by", "device"]
     commands = {
         "check": check,
-        **{name: [*check, "--out", scratch / f"out{ending}"] for ending, name in ENDINGS.items()},
+        **{f"check --out {end}": [*check, "--out", scratch / f"out{end}"] for end in ENDINGS},
         "audit": ["audit", table, *by],
         "discover": ["discover", table],
         "init": ["init", table, *by],
@@ -106,7 +106,9 @@ def seconds(name, command, repeats):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="JOB", help="by default all")
+    parser.add_argument(
+        "names", nargs="*", metavar="JOB", help="commands, or `api`; by default all"
+    )
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--folder", default=".benchmark-data", help="where the tables are kept")
     options = parser.parse_args()
@@ -120,7 +122,7 @@ def main():
     for size in sizes.values():
         with tempfile.TemporaryDirectory() as scratch:
             for name, command in jobs(size, tables, Path(scratch)).items():
-                if name in (options.names or [name]):
+                if not options.names or name.split()[0] in options.names:
                     lines.setdefault(name, []).append(seconds(name, command, options.repeats))
     print(f"| Job | {' | '.join(sizes)} |\n| --- |{' --: |' * len(sizes)}")
     for name, times in lines.items():
