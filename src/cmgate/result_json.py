@@ -173,6 +173,7 @@ def decode(text: str | bytes, source: str) -> dict[str, Any]:
         LookupError,
         TypeError,
         AttributeError,
+        OverflowError,
         RecursionError,
         pl.exceptions.PolarsError,
     ) as error:
@@ -187,7 +188,7 @@ def decode(text: str | bytes, source: str) -> dict[str, Any]:
 def _named(items: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
     """`by`, `values` and `label`, from the `segment` of each item."""
     frames = [pl.DataFrame(schema={name: SEGMENTS[name] for name in ("by", "values", "label")})]
-    for by, group in groupby((item["segment"] for item in items), key=tuple):
+    for by, group in groupby((item["segment"] for item in items), lambda s: [*s.keys()]):
         named = list(group)
         values = [pl.lit(pl.Series([each[name] for each in named], dtype=pl.String)) for name in by]
         rows = pl.int_range(len(named), eager=True).to_frame("row")

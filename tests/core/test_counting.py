@@ -116,6 +116,20 @@ def test_integer_keys_in_several_tallies_keep_their_values(tmp_path, monkeypatch
     assert dict(result.segments.select("label", "rows")[1:].iter_rows()) == expected
 
 
+@pytest.mark.parametrize("made_by", ["gate", "lazy frame"])
+def test_a_rare_large_literal_stays_a_segment_of_its_own(made_by):
+    index = pl.int_range(210_000)
+    frame = pl.select(label=index % 2, pred=index % 2, rare=index.is_between(50_000, 50_999))
+    derive = {"tier": "CASE WHEN rare THEN 257 ELSE 1 END"}
+    if made_by == "lazy frame":
+        frame, derive = frame.lazy().with_columns(tier=pl.when("rare").then(257).otherwise(1)), {}
+    result = cmgate.check(gate({"metric": "recall", "by": "tier", "min": 0}, derive=derive), frame)
+    assert result.segments.select("label", "rows").rows()[1:] == [
+        ("tier=1", 209_000),
+        ("tier=257", 1000),
+    ]
+
+
 def test_a_scan_that_disagrees_with_the_footers(monkeypatch):
     monkeypatch.setattr(
         LocalRows, "_parts", lambda self, c: [Part(self.table.parts(c)[0].frame, 3)]

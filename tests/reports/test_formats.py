@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -25,3 +26,13 @@ def test_a_saved_result_renders_as_the_original_did(name):
     for result in [everything(), *kinds_of_run().values()]:
         saved = Result.from_json(render("json", result))
         assert render(name, saved, View()) == render(name, result, View())
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("segment", []), ("segment", ""), ("segment", {"a": 1}), ("rows", 10**40)]
+)
+def test_a_damaged_segment_of_a_saved_result_is_refused(key, value):
+    document = everything().to_dict()
+    document["segments"][1][key] = value
+    with pytest.raises(DataError, match="not a whole cmgate result"):
+        Result.from_json(json.dumps(document))

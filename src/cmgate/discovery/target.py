@@ -107,7 +107,8 @@ class Side:
     def of(cls, scan: Scan, target: Target, is_baseline: bool = False) -> "Side":
         outcomes, classes = outcomes_of(scan), scan.outcomes.classes
         found = target.of and classes.find(target.of)
-        position = classes.names.index(found) if found else len(classes.names) + 1  # of nothing
+        # A class that this table lacks gets a position that no label or prediction has.
+        position = classes.names.index(found) if found else len(classes.names) + 1
         first, *second = (
             target.kind(_cells(outcomes, side, position)) for side in SIDES[: len(scan.models)]
         )

@@ -4,7 +4,7 @@ One tally over all segment columns is cheapest while it stays small; past that, 
 The choice rests on a glimpse of the rows, and changes only the speed.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import prod
 
@@ -19,9 +19,10 @@ _CACHED_CELLS = 150_000  # one of several tallies costs twice as much a row at t
 _NARROW_VALUES = 200  # a key with this many has room to grow within 8 bits
 _CODED_VALUES = 5000  # with more, coding text costs more than it saves
 _WIDE = (pl.Int32, pl.Int64, pl.UInt32, pl.UInt64)
-_FILES_WITH_RANGES = 8
+_NARROW_INTEGERS = {pl.Int8: 100, pl.Int16: 25_000}  # the largest seen that leaves room to grow
+_FILES_WITH_RANGES = 8  # from so few, Polars narrows integers itself, by their statistics
 _HELD_VALUES = 100_000  # with more, Polars holds most rows of a query, so batches bound the memory
-_REREAD = 4  # columns that are quicker to decode for each tally than to share
+_SHARED_COLUMNS = 4  # so few are quicker to decode again for each tally than to hand round
 _UNKNOWN_ROWS = 5_000_000
 
 
@@ -81,11 +82,9 @@ def _values(spread: pl.DataFrame, runs: int, unseen: float) -> float:
 def choose_layout(
     plan: Plan, seen: pl.DataFrame, values: Mapping[str, float], rows: int | None, files: int
 ) -> Layout:
-    """`files` is as in `Rows.parquet_files`."""
+    """`files` is the number of local Parquet files that the rows come straight from, if they do."""
     groups = _groups(plan, values, rows)
-    common = replace(plan, keys={}, rules=(), flags={}, newest={}).reads
-    cheap = files > 0 and len(plan.tallies) == 1 and not plan.filters and len(common) <= _REREAD
-    apart = cheap and max(values.values()) <= _HELD_VALUES
+    apart = files > 0 and _shares_little(plan) and max(values.values()) <= _HELD_VALUES
     keys = {**plan.keys, **plan.outcomes}
     texts = {name: values[name] for name, key in keys.items() if key.dtype == pl.String}
     uncoded = frozenset(name for name, number in texts.items() if number > _CODED_VALUES)
@@ -94,19 +93,28 @@ def choose_layout(
         for name, number in texts.items()
         if name not in uncoded
     }
-    # Counting straight from a few files, Polars narrows integers itself, by their statistics.
-    if not (0 < files <= _FILES_WITH_RANGES and (apart or len(groups) == 1)):
-        narrow |= _small_integers(seen[name] for name, key in keys.items() if key.dtype in _WIDE)
+    in_batches = len(groups) > 1 and not apart
+    if in_batches or not 0 < files <= _FILES_WITH_RANGES:
+        narrow |= _small_integers(keys, seen)
     return Layout(groups, narrow, uncoded, apart)
 
 
-def _small_integers(keys: Iterable[pl.Series]) -> Iterator[tuple[str, DataTypeClass]]:
-    """The keys that a narrow type holds, with room to grow."""
-    for key in keys:
-        for dtype, most in ((pl.Int8, 100), (pl.Int16, 25_000)):
-            if key.cast(pl.Float64).is_between(-most, most).all():
-                yield key.name, dtype
-                break
+def _shares_little(plan: Plan) -> bool:
+    """Whether the work that every tally needs, beside its segment keys, is cheap to repeat."""
+    shared = replace(plan, keys={}, rules=(), flags={}, newest={}).reads
+    return len(plan.tallies) == 1 and not plan.filters and len(shared) <= _SHARED_COLUMNS
+
+
+def _small_integers(
+    keys: Mapping[str, Key], seen: pl.DataFrame
+) -> Iterator[tuple[str, DataTypeClass]]:
+    """Only of stored columns: a cast of a `CASE` wraps its literals, where it should raise."""
+    for name, key in keys.items():
+        if key.dtype in _WIDE and key.expr.meta.is_column():
+            largest = seen[name].cast(pl.Float64).abs()
+            fitting = (t for t, most in _NARROW_INTEGERS.items() if (largest <= most).all())
+            if dtype := next(fitting, None):
+                yield name, dtype
 
 
 def _groups(

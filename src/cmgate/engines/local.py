@@ -23,7 +23,7 @@ _GLIMPSES, _GLIMPSE_ROWS = 3, 10_000
 class _Step:
     """A filter or a join, applied to each part."""
 
-    apply: Callable[[pl.LazyFrame, bool], pl.LazyFrame]  # also told whether the rows are few
+    apply: Callable[[pl.LazyFrame, bool], pl.LazyFrame]  # the rows, and whether they are few
     reads: Sequence[str]
     adds: pl.Schema | None = None  # None for a filter
 
@@ -88,6 +88,7 @@ class LocalRows:
             right = _one_row_per_id(other.frame(needed), join, ids)
 
         def apply(frame: pl.LazyFrame, few: bool) -> pl.LazyFrame:
+            """Polars hashes one side whole, which for a scan must be the one in memory."""
             keyed = frame.with_columns(**dict(zip(ids, join.left, strict=True)))
             return keyed.drop(join.take, strict=False).join(
                 right.lazy(), on=ids, how="left", build_side="force_left" if few else "force_right"

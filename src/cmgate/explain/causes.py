@@ -44,7 +44,7 @@ def explanation(
         found["segments"] = _carriers(limit.wanted, measured, errors, families)
     if blame["class"].n_unique() == 1 and (limit.kind == "change" or not measurement.paired):
         shifts = _shifts(limit.wanted, measurement, blame["class"][0], finer, parents)
-        found["shifts"] = sorted(shifts, key=lambda shift: -abs(shift["mix"]))[:_MOST]
+        found["shifts"] = sorted(shifts, key=lambda shift: -abs(round(shift["mix"], 12)))[:_MOST]
     return found
 
 
