@@ -5,7 +5,7 @@ The choice rests on a glimpse of the rows, and changes only the speed.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import prod
 
 import polars as pl
@@ -22,7 +22,6 @@ _WIDE = (pl.Int32, pl.Int64, pl.UInt32, pl.UInt64)
 _NARROW_INTEGERS = {pl.Int8: 100, pl.Int16: 25_000}  # the largest seen that leaves room to grow
 _FILES_WITH_RANGES = 8  # from so few, Polars narrows integers itself, by their statistics
 _HELD_VALUES = 100_000  # with more, Polars holds most rows of a query, so batches bound the memory
-_SHARED_COLUMNS = 4  # so few are quicker to decode again for each tally than to hand round
 _UNKNOWN_ROWS = 5_000_000
 
 
@@ -84,7 +83,7 @@ def choose_layout(
 ) -> Layout:
     """`files` is the number of local Parquet files that the rows come straight from, if they do."""
     groups = _groups(plan, values, rows)
-    apart = files > 0 and _shares_little(plan) and max(values.values()) <= _HELD_VALUES
+    apart = files > 0 and _is_plain(plan) and max(values.values()) <= _HELD_VALUES
     keys = {**plan.keys, **plan.outcomes}
     texts = {name: values[name] for name, key in keys.items() if key.dtype == pl.String}
     uncoded = frozenset(name for name, number in texts.items() if number > _CODED_VALUES)
@@ -99,10 +98,11 @@ def choose_layout(
     return Layout(groups, narrow, uncoded, apart)
 
 
-def _shares_little(plan: Plan) -> bool:
-    """Whether the work that every tally needs, beside its segment keys, is cheap to repeat."""
-    shared = replace(plan, keys={}, rules=(), flags={}, newest={}).reads
-    return len(plan.tallies) == 1 and not plan.filters and len(shared) <= _SHARED_COLUMNS
+def _is_plain(plan: Plan) -> bool:
+    """Whether stored columns are counted as they are, so that no tally repeats another's work."""
+    keys = (*plan.keys.values(), *plan.outcomes.values())
+    stored = all(key.expr.meta.is_column() for key in keys)
+    return stored and len(plan.tallies) == 1 and not (plan.filters or plan.derived)
 
 
 def _small_integers(
