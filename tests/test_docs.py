@@ -15,9 +15,9 @@ from docs.generate import pages
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-# Installing and timing have tests of their own, and Spark's pages need a cluster.
+# Installing and the benchmarks have tests of their own, and Spark's pages need a cluster.
 NOT_RUN = re.compile(
-    r"^(make|pip|git clone|python -m benchmarks|spark-submit) |--engine spark", re.M
+    r"^(make|pip|git clone|python -m benchmarks\S*|spark-submit) |--engine spark", re.M
 )
 
 
