@@ -85,7 +85,7 @@ class _Count:
     def _keys(self) -> dict[str, pl.Expr]:
         """Text goes by codes, which Polars takes straight from Parquet's dictionaries."""
         columns = {}
-        for name, key in {**self.plan.keys, **self.plan.outcomes}.items():
+        for name, key in self.plan.all_keys.items():
             narrow = self.layout.narrow.get(name)
             if key.dtype == pl.String and name not in self.layout.uncoded:
                 codes = pl.Categories.random(physical=narrow or pl.UInt32)
@@ -108,8 +108,7 @@ class _Count:
         )
 
     def _finished(self, tally: Tally, riders: Iterable[str]) -> Tally:
-        keys = {**self.plan.keys, **self.plan.outcomes}
-        stored = {name: keys[name].dtype for name in tally.keys}
+        stored = {name: self.plan.all_keys[name].dtype for name in tally.keys}
         frame = tally.frame.drop(riders, strict=False).with_columns(
             pl.col(name).cast(_TEXT if is_text(dtype) else dtype)
             for name, dtype in stored.items()

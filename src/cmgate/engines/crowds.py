@@ -8,7 +8,7 @@ import polars as pl
 
 from cmgate.engines.rows import Rows
 from cmgate.errors import DataError, listing, quoted
-from cmgate.plan.model import MAX_CLASSES, MAX_SEGMENTS, Key, Plan
+from cmgate.plan.model import MAX_CLASSES, MAX_SEGMENTS, Plan
 from cmgate.tally import Slicing, Tallies, Tally
 
 _KEPT = 2000  # hashes kept of keys that are just at their limit: the estimate is within about 2%
@@ -35,13 +35,9 @@ class _Sketch:
     limits: Mapping[Slicing, int]
     table: str
 
-    @property
-    def _keys(self) -> dict[str, Key]:
-        return {**self.plan.keys, **self.plan.outcomes}
-
     def __call__(self, frame: pl.LazyFrame) -> Tallies:
         hashes = {
-            str(i): pl.struct(self._keys[name].expr.alias(name) for name in slicing).hash()
+            str(i): pl.struct(self.plan.all_keys[name].expr.alias(name) for name in slicing).hash()
             for i, slicing in enumerate(self.limits)
         }
         hashed = self.plan.kept(frame).select(**hashes)
@@ -61,7 +57,7 @@ class _Sketch:
     def judge(self, found: Tallies) -> None:
         for slicing, most in self.limits.items():
             if found["hashes", (slicing,)].frame.height > _MARGIN * _KEPT:
-                columns = [self._keys[name].column for name in slicing]
+                columns = [self.plan.all_keys[name].column for name in slicing]
                 if slicing[0] in self.plan.outcomes:
                     raise too_many_classes(self.table, columns[0], most)
                 raise too_many_segments(self.table, columns)

@@ -45,8 +45,7 @@ def keys_of(slicings: Sequence[Slicing]) -> tuple[str, ...]:
 
 def keys_seen(plan: Plan, glimpses: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """The keys of the glimpsed rows, but for lists; and the number of each row's `run`."""
-    keys: dict[str, Key] = {**plan.keys, **plan.outcomes}
-    flat = {name: key.expr for name, key in keys.items() if not key.dtype.is_nested()}
+    flat = {name: key.expr for name, key in plan.all_keys.items() if not key.dtype.is_nested()}
     return pl.concat(
         run.with_columns(**plan.derived).with_columns(**flat).select(*flat, run=i)
         for i, run in enumerate(glimpses)
@@ -84,7 +83,7 @@ def choose_layout(
     """`files` is the number of local Parquet files that the rows come straight from, if they do."""
     groups = _groups(plan, values, rows)
     apart = files > 0 and _is_plain(plan) and max(values.values()) <= _HELD_VALUES
-    keys = {**plan.keys, **plan.outcomes}
+    keys = plan.all_keys
     texts = {name: values[name] for name, key in keys.items() if key.dtype == pl.String}
     uncoded = frozenset(name for name, number in texts.items() if number > _CODED_VALUES)
     narrow: dict[str, DataTypeClass] = {
@@ -100,8 +99,7 @@ def choose_layout(
 
 def _is_plain(plan: Plan) -> bool:
     """Whether stored columns are counted as they are, so that no tally repeats another's work."""
-    keys = (*plan.keys.values(), *plan.outcomes.values())
-    stored = all(key.expr.meta.is_column() for key in keys)
+    stored = all(key.expr.meta.is_column() for key in plan.all_keys.values())
     return stored and len(plan.tallies) == 1 and not (plan.filters or plan.derived)
 
 

@@ -52,6 +52,11 @@ class Plan:
     expects_junk: bool = False  # among the predictions
 
     @property
+    def all_keys(self) -> dict[str, Key]:
+        """Those of segments, and the outcomes."""
+        return {**self.keys, **self.outcomes}
+
+    @property
     def filters(self) -> list[pl.Expr]:
         """Conditions that every row it looks at meets."""
         return [c for c in (self.where, None if self.newest else self.window) if c is not None]
@@ -61,7 +66,7 @@ class Plan:
         expressions = [
             self.where,
             self.window,
-            *(key.expr for key in (*self.keys.values(), *self.outcomes.values())),
+            *(key.expr for key in self.all_keys.values()),
             *self.measures.values(),
             *(rule.broken for rule in self.rules),
             *self.flags.values(),

@@ -72,7 +72,7 @@ def _measured(entries: Entries) -> pl.Series:
 def _intervals(entries: Entries, tail: float) -> list[pl.Series]:
     ends, known = np.full((2, entries.frame.height), np.nan), _measured(entries)
     if entries.bound and known.any():
-        bound = entries.bound(entries.frame if known.all() else entries.frame.filter(known))
+        bound = entries.bound(entries.frame.filter(known))
         ends[:, known.to_numpy()] = bound(tail, False), bound(tail, True)
     return [pl.Series(name, ends[i], nan_to_null=True) for i, name in enumerate(("low", "high"))]
 
