@@ -100,7 +100,7 @@ def jobs(size, tables, scratch):
 def seconds(name, command, repeats):
     if name == "api":
         return np.median([float(subprocess.check_output(command)) for _ in range(repeats)])
-    ((median, _),) = race([command], repeats)
+    ((median, _),) = race([command], repeats, int(name.split()[0] in ("check", "report")))
     return median
 
 

@@ -12,27 +12,28 @@ import cmgate
 STOPWATCH = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-ended = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+ended = subprocess.run(sys.argv[2:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-if ended.returncode not in (0, 1) or b"Traceback" in ended.stderr:  # 1 is a failed check
+if ended.returncode != int(sys.argv[1]) or b"Traceback" in ended.stderr:
     sys.exit(ended.stderr.decode() or f"It ended with {ended.returncode}.")
 """
 SLOW_SECONDS = 10  # a process that takes longer is timed once
 
 
-def timed(command):
-    """Seconds, and peak memory in MB."""
-    seconds, peak = subprocess.check_output([sys.executable, "-c", STOPWATCH, *command]).split()
+def timed(command, exit_code):
+    """Seconds, and peak memory in MB, of a command that must end with this code."""
+    watch = [sys.executable, "-c", STOPWATCH, str(exit_code)]
+    seconds, peak = subprocess.check_output([*watch, *command]).split()
     return float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def race(commands, repeats):
+def race(commands, repeats, exit_code=0):
     """The median seconds and the peak memory of each command. They take turns."""
     runs = [[] for _ in commands]
     for _ in range(repeats):
         for command, own in zip(commands, runs, strict=True):
             if not own or own[0][0] < SLOW_SECONDS:
-                own.append(timed(command))
+                own.append(timed(command, exit_code))
     return [(statistics.median(s for s, _ in own), max(m for _, m in own)) for own in runs]
 
 
