@@ -13,16 +13,16 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from cmgate.config.model import Check
-from cmgate.measure.classes import Classes
-from cmgate.measure.model import Measured, Measurement
-from cmgate.measure.segments import SegmentIndex
+from cmgate.counting.tally import STEP
+from cmgate.gate.model import Check
+from cmgate.matrices.classes import Classes
+from cmgate.matrices.evaluation import Measured, Measurement
+from cmgate.matrices.segments import SegmentIndex
 from cmgate.metrics.counts import from_matrix
-from cmgate.result_frames import segment_columns
-from cmgate.tally import STEP
+from cmgate.result.frames import segment_columns
+from cmgate.verdicts.decide import decide, tail_of
 from cmgate.verdicts.disparity import against_reference, spread_entries
 from cmgate.verdicts.entries import JUDGED
-from cmgate.verdicts.evidence import decide, tail_of
 from cmgate.verdicts.judge import entries_of
 from cmgate.verdicts.limits import Limit
 

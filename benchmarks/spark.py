@@ -16,7 +16,7 @@ from polars.testing import assert_frame_equal
 import cmgate
 from benchmarks.cases import COLUMNS, Job
 from benchmarks.peers import grouping_sets
-from cmgate.engines.spark import tasks
+from cmgate.spark import tasks
 
 CELL = [*COLUMNS, "label", "pred"]
 

@@ -6,7 +6,7 @@ import click
 
 import cmgate
 from cmgate.cli.app import COMMANDS, group
-from cmgate.config.load import json_schema
+from cmgate.gate.load import json_schema
 from cmgate.metrics.registry import METRICS, describe
 
 DOCS = Path(__file__).parent

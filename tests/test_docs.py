@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from cmgate.config.load import load_gate
+from cmgate.gate.load import load_gate
 from docs.generate import pages
 
 ROOT = Path(__file__).parent.parent

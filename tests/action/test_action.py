@@ -121,7 +121,7 @@ def test_actionlint(action, tmp_path):
     example = (ROOT / ".github/examples/pull-request.yml").read_text()
     workflows = shutil.copytree(ROOT / ".github/workflows", tmp_path / ".github/workflows")
     (workflows / "steps.yml").write_text(yaml.safe_dump(workflow))
-    (workflows / "example.yml").write_text(example.replace("OWNER/cmgate@REF", "./"))
+    (workflows / "example.yml").write_text(example.replace("OWNER/cmgateREF", "./"))
     shutil.copy(ROOT / "action.yml", tmp_path)
     (tmp_path / ".git").mkdir()
     done = subprocess.run(["actionlint"], cwd=tmp_path, capture_output=True, text=True)

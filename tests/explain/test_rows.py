@@ -18,7 +18,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import cmgate
-from cmgate.explain import sorting
+from cmgate.drilldown import sorting
 
 ANIMALS = {"label": "animal", "prediction": "said"}
 TAGS = {"label": "tags", "prediction": "tagged"}

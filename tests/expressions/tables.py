@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from cmgate.data.columns import Columns
-from cmgate.data.names import column
+from cmgate.expressions.columns import Columns
+from cmgate.expressions.names import column
 
 AS_OF = datetime(2027, 1, 10, 12, tzinfo=UTC)
 

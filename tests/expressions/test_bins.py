@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime
 import polars as pl
 import pytest
 
-from cmgate.data.bins import binned
 from cmgate.errors import ConfigError
+from cmgate.expressions.bins import binned
 from tests.expressions.tables import Table, exported
 
 

@@ -3,8 +3,8 @@ from datetime import date
 import polars as pl
 import pytest
 
-from cmgate.data.names import find_column
 from cmgate.errors import ConfigError, DataError
+from cmgate.expressions.names import find_column
 from tests.expressions.tables import AS_OF, Table
 
 

@@ -3,8 +3,8 @@ import random
 import polars as pl
 import pytest
 
-from cmgate.data.coerce import FIRST_ROWS
 from cmgate.errors import DataError
+from cmgate.expressions.coerce import FIRST_ROWS
 from tests.expressions.tables import Table
 
 

@@ -3,8 +3,8 @@ import random
 import polars as pl
 import pytest
 
-from cmgate.data.sql import named_columns
 from cmgate.errors import ConfigError, DataError
+from cmgate.expressions.sql import named_columns
 from tests.expressions.tables import Table, exported
 
 TYPED = pl.DataFrame(

@@ -4,9 +4,9 @@ from datetime import UTC, date, datetime, timedelta
 import polars as pl
 import pytest
 
-from cmgate.data.coerce import FIRST_ROWS
-from cmgate.data.times import parse_as_of, parse_duration
 from cmgate.errors import ConfigError, DataError
+from cmgate.expressions.coerce import FIRST_ROWS
+from cmgate.expressions.times import parse_as_of, parse_duration
 from tests.expressions.tables import Table, exported
 
 DAY = datetime(2027, 1, 31, tzinfo=UTC)

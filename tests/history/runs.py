@@ -5,7 +5,7 @@ from functools import cache
 import polars as pl
 
 import cmgate
-from cmgate.history import record
+from cmgate.history.timeline import record
 
 CHECKS = [{"metric": "recall", "min": 0.8}, {"metric": "precision", "min": 0.5}]
 

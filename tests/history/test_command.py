@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from cmgate.history import load, record
+from cmgate.history.timeline import load, record
 from cmgate.reports import View, history_text
 from tests.history.runs import record_days, run
 from tests.reports.samples import HOSTILE

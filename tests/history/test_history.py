@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from cmgate import CmgateError, DataError, Result
-from cmgate.history import load, record
-from cmgate.history_file import read_saved
+from cmgate.history.saved_run import read_saved
+from cmgate.history.timeline import load, record
 from cmgate.reports.history import verdict
 from tests.history.runs import broken, record_days, run
 

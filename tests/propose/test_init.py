@@ -10,7 +10,7 @@ import yaml
 from ruamel.yaml import YAML
 
 import cmgate
-from cmgate.config.load import json_schema
+from cmgate.gate.load import json_schema
 from tests.propose.simulation import SOURCES, Source, passes
 
 

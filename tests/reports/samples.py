@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 import cmgate
-from cmgate.result import Result
-from cmgate.result_frames import CHECKS, FAIRNESS, MATRIX, SEGMENTS
+from cmgate.result.frames import CHECKS, FAIRNESS, MATRIX, SEGMENTS
+from cmgate.result.run_result import RunResult
 
 HOSTILE = [
     "<script>alert(1)</script> & <b>",
@@ -172,7 +172,7 @@ def everything(text="NO", runbook=RUNBOOK):
         "shifts": [{"by": ["country"], "change": -0.05, "mix": -0.01, "within": -0.04}],
     }
     rates = {"precision": 0.9, "recall": 0.75, "f1": 0.818, "false_positive_rate": 0.036}
-    return Result(
+    return RunResult(
         status="fail",
         name=text,
         warnings=[text],
@@ -283,7 +283,7 @@ def discovered(text="NO"):
         "rest": 0.1,
     }
     check = "- metric: error_rate\n  segment: {country: NO, device: null}\n  max: 0.15"
-    return Result(
+    return RunResult(
         status="pass",
         rows={"evaluated": 200_000, "missing_label": 0, "invalid_prediction": 0},
         search={

@@ -5,7 +5,7 @@ from junitparser import Error, Failure, JUnitXml
 
 from cmgate.errors import DataError
 from cmgate.reports import render
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 from tests.reports.samples import (
     HOSTILE,
     RUNBOOK,
@@ -45,7 +45,7 @@ def test_each_entry_is_a_case():
 
 
 def test_an_error_is_an_error():
-    [error] = cases(Result.from_error(DataError("No <rows>\nare left.")))["run"].result
+    [error] = cases(RunResult.from_error(DataError("No <rows>\nare left.")))["run"].result
     assert isinstance(error, Error)
     assert error.message == error.text == "No <rows>\nare left."
 

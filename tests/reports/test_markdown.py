@@ -12,7 +12,7 @@ from cmgate.errors import DataError
 from cmgate.reports import View, render
 from cmgate.reports.markdown import escaped
 from cmgate.reports.wording import printable
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 from tests.reports.samples import (
     HOSTILE,
     RUNBOOK,
@@ -93,7 +93,7 @@ def test_it_fits_a_comment_however_long_the_words_are():
     long = "<" * 100_000
     checks = [summary(long, "fail", {}, notes=[long] * 3)] * 200
     crowded = replace(everything(long), summary=checks, warnings=[long] * 200)
-    for result in (crowded, Result.from_error(DataError(f"{long}\n" * 100), long)):
+    for result in (crowded, RunResult.from_error(DataError(f"{long}\n" * 100), long)):
         report = render("markdown", result)
         assert len(report) < COMMENT
         assert result.status.upper() in report.splitlines()[0]

@@ -5,7 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import cmgate
 from cmgate.errors import DataError
 from cmgate.reports import render
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 from tests.reports.samples import HOSTILE, RUNBOOK, assert_inert, everything, kinds_of_run
 
 
@@ -49,7 +49,7 @@ def test_metrics_are_labels_and_undefined_ones_have_no_sample():
 
 
 def test_an_error_has_not_passed():
-    found = samples(Result.from_error(DataError("No rows.")))
+    found = samples(RunResult.from_error(DataError("No rows.")))
     assert values(found, "passed") == [0]
     assert values(found, "status", status="error") == [1]
     assert values(found, "exit_code") == [3]

@@ -3,7 +3,7 @@ from dataclasses import replace
 import polars as pl
 
 from cmgate.reports import selection
-from cmgate.result_frames import CHECKS
+from cmgate.result.frames import CHECKS
 from tests.reports.samples import entry, everything
 
 

@@ -8,7 +8,7 @@ import pytest
 import cmgate
 from cmgate.errors import DataError
 from cmgate.reports import render
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 from tests.reports.samples import HOSTILE, RUNBOOK, everything, gate, kinds_of_run
 
 
@@ -59,7 +59,7 @@ def test_a_missing_value_and_the_text_for_it_keep_their_own_verdicts():
 
 
 def test_an_error_is_one_row_with_the_usual_columns():
-    error = Result.from_error(DataError("No rows."))
+    error = RunResult.from_error(DataError("No rows."))
     [row] = from_csv(error)
     assert (row["status"], row["reason"]) == ("error", "No rows.")
     assert from_parquet(error).schema == from_parquet(everything()).schema

@@ -11,7 +11,7 @@ import cmgate
 from cmgate.errors import DataError
 from cmgate.reports import View, render
 from cmgate.reports.wording import verdict_line
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 from tests.reports.samples import (
     HOSTILE,
     RUNBOOK,
@@ -155,7 +155,7 @@ def test_colour_changes_only_the_look():
 @pytest.mark.parametrize("hostile", HOSTILE)
 @pytest.mark.parametrize("width", [40, 74, 80])
 def test_hostile_text_stays_text(hostile, width):
-    error = Result.from_error(DataError(hostile), hostile)
+    error = RunResult.from_error(DataError(hostile), hostile)
     for result in (everything(hostile, runbook=hostile), error):
         report = text(result, width=width)
         assert_inert(report)

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from cmgate.errors import DataError
 from cmgate.reports import wording
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 from tests.reports.samples import HOSTILE, assert_inert, discovered, everything
 
 PIECES = st.sampled_from([*" :#[\n\r\x1b\x85\u202e\udc80a", "::", "##[", "##vso["])
@@ -71,5 +71,5 @@ def test_verdict_lines():
     audit = replace(everything(), status="pass", summary=[], name=None)
     assert wording.verdict_line(audit) == "AUDIT: 200 rows in 2 segments"
     assert wording.verdict_line(discovered()) == "DISCOVER: 1 weak segment found in 200,000 rows"
-    error = Result.from_error(DataError("No rows\n  are left."))
+    error = RunResult.from_error(DataError("No rows\n  are left."))
     assert wording.verdict_line(error) == "ERROR: exit 3, No rows are left."

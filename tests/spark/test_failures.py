@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import cmgate
-from cmgate.engines.spark import spark_opener
-from cmgate.tally import Tally
+from cmgate.counting.tally import Tally
+from cmgate.spark import spark_opener
 from tests.spark.compare import (
     COLUMNS,
     ROWS,
@@ -51,15 +51,15 @@ def test_tasks_that_fail_after_all_their_work_count_once(path, tmp_path, monkeyp
         return map_in_arrow(frame, flaky, schema)
 
     monkeypatch.setattr(DataFrame, "mapInArrow", failing_once)
-    monkeypatch.setattr("cmgate.engines.spark.ranges.RANGE_ROWS", 350)
+    monkeypatch.setattr("cmgate.spark.ranges.RANGE_ROWS", 350)
     check = {"metric": "roc_auc", "by": "shop", "min": 0.8}
     assert_same(gate(check, columns=COLUMNS | {"score": "score"}), path)
     assert len(list(failed.iterdir())) >= 5
 
 
 def test_many_tasks_merge_on_executors(path, monkeypatch):
-    monkeypatch.setattr("cmgate.engines.spark.inputs.TASK_ROWS", 150)
-    monkeypatch.setattr("cmgate.engines.spark.tasks.MERGERS", 2)
+    monkeypatch.setattr("cmgate.spark.feeds.TASK_ROWS", 150)
+    monkeypatch.setattr("cmgate.spark.tasks.MERGERS", 2)
     assert_same(gate(), path)
 
 
@@ -130,7 +130,7 @@ def test_a_folder_written_by_spark_and_a_flipped_byte_in_it(spark, path, tmp_pat
 
 
 def test_executors_with_another_version(path, monkeypatch):
-    monkeypatch.setattr("cmgate.engines.spark.tasks.__version__", "0.0.0")
+    monkeypatch.setattr("cmgate.spark.tasks.__version__", "0.0.0")
     with pytest.raises(cmgate.ConfigError, match=r"the driver has cmgate 0\.0\.0 .* Install"):
         cmgate.check(gate(), path, engine="spark")
 

@@ -9,8 +9,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import cmgate
-from cmgate.engines.rows import Join
-from cmgate.engines.spark import spark_opener
+from cmgate.counting.engine import Join
+from cmgate.spark import spark_opener
 from tests.spark.compare import assert_equal, assert_same, gate, predictions, saved
 
 pytestmark = [pytest.mark.spark, pytest.mark.usefixtures("spark")]

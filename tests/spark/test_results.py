@@ -65,14 +65,14 @@ def test_discover(tmp_path):
 
 @pytest.mark.parametrize("weight", [None, "weight"])
 def test_scores_in_many_ranges_with_a_tie_larger_than_a_range(weight, tmp_path, monkeypatch):
-    monkeypatch.setattr("cmgate.engines.spark.ranges.RANGE_ROWS", 150)
+    monkeypatch.setattr("cmgate.spark.ranges.RANGE_ROWS", 150)
     tied = pl.when(pl.col("id") < 250).then(0.5).otherwise("score").cast(pl.Float32)
     path = saved(predictions().with_columns(score=tied), tmp_path / "tied.parquet")
     assert_same(gate(*RANKED, columns=COLUMNS | {"score": "score", "weight": weight}), path)
 
 
 def test_scores_of_all_classes_pooled(path, monkeypatch):
-    monkeypatch.setattr("cmgate.engines.spark.ranges.RANGE_ROWS", 1000)
+    monkeypatch.setattr("cmgate.spark.ranges.RANGE_ROWS", 1000)
     columns = {"label": "animal", "score": {name: name for name in ("cat", "dog", "emu")}}
     assert_same(gate({"metric": "roc_auc_micro", "by": "shop", "min": 0.4}, columns=columns), path)
 

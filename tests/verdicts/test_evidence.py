@@ -7,8 +7,8 @@ from scipy import stats
 
 import cmgate
 from cmgate.errors import ConfigError
-from cmgate.intervals import Shares
-from cmgate.metrics.model import same
+from cmgate.metrics.definition import same
+from cmgate.metrics.intervals.bounds import Shares
 from tests.verdicts.gates import entries, only, rows, run, statuses, table
 
 FLOOR = {"metric": "recall", "by": "g", "min": 0.8}

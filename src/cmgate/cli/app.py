@@ -6,11 +6,11 @@ from importlib import import_module
 import click
 from click.exceptions import Exit, NoArgsIsHelpError
 
+from cmgate import __version__
 from cmgate.cli import terminal
 from cmgate.cli.delivery import deliver_early_error
 from cmgate.cli.failures import announce, explained
 from cmgate.errors import CmgateError, ConfigError, quoted, suggestion
-from cmgate.version import __version__
 
 # Each module has a `command`, which returns its exit code, or None for 0.
 COMMANDS = {

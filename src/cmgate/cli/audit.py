@@ -11,7 +11,7 @@ from cmgate.cli.inputs import Inputs
 from cmgate.cli.progress import Progress
 
 if TYPE_CHECKING:
-    from cmgate.result import Result
+    from cmgate.result.run_result import RunResult
 
 
 @click.command("audit", cls=options.Command)
@@ -59,7 +59,7 @@ def command(
       cmgate audit scored/ --baseline-prediction champion
     """
 
-    def job(progress: Progress) -> "Result":
+    def job(progress: Progress) -> "RunResult":
         return cmgate.audit(
             list(data) or None,
             config=config,

@@ -11,7 +11,7 @@ from cmgate.cli.inputs import Inputs
 from cmgate.cli.progress import Progress
 
 if TYPE_CHECKING:
-    from cmgate.result import Result
+    from cmgate.result.run_result import RunResult
 
 
 @click.command("check", cls=options.Command)
@@ -34,7 +34,7 @@ def command(config: str, data: tuple[str, ...], output: Output, settings: dict[s
       cmgate check gate.yaml s3://bucket/scores/ --as-of 2027-01-02 --record runs
     """
 
-    def job(progress: Progress) -> "Result":
+    def job(progress: Progress) -> "RunResult":
         return cmgate.check(
             config, list(data) or None, curves=output.draws, progress=progress, **settings
         )

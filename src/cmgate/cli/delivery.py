@@ -21,7 +21,7 @@ from cmgate.reports import View, github, render, write
 from cmgate.reports.wording import verdict_line
 
 if TYPE_CHECKING:
-    from cmgate.result import Result
+    from cmgate.result.run_result import RunResult
 
 PRINTED_FORMATS = ("text", "json", "markdown")
 _NOT_RUNS = ("report", "history", "rows", "init", "metrics", "schema")  # no verdict goes stale
@@ -48,7 +48,7 @@ class Output:
 
 
 def deliver(
-    job: Callable[[Progress], "Result"], output: Output, inputs: Inputs, command: str
+    job: Callable[[Progress], "RunResult"], output: Output, inputs: Inputs, command: str
 ) -> int:
     """Run `job`, send its result or its error everywhere, and return the exit code."""
     recorded = None
@@ -137,9 +137,9 @@ def _deliver_error(error: BaseException, output: Output, inputs: Inputs, command
     return failure.exit_code
 
 
-def _error_result(failure: CmgateError, inputs: Inputs, command: str) -> "Result":
+def _error_result(failure: CmgateError, inputs: Inputs, command: str) -> "RunResult":
     """With the gate's name and time, which give it its place in a history or a dashboard."""
-    from cmgate.data.times import as_utc
+    from cmgate.expressions.times import as_utc
 
     result = cmgate.Result.from_error(failure, inputs.gate_name)
     result.run.update({"command": command, "config": inputs.gate and redacted(inputs.gate)})
@@ -148,21 +148,21 @@ def _error_result(failure: CmgateError, inputs: Inputs, command: str) -> "Result
     return result
 
 
-def _end_log(result: "Result") -> None:
+def _end_log(result: "RunResult") -> None:
     """Schedulers quote the last line. On a terminal it would only repeat the error."""
     if not terminal.is_terminal(sys.stdout):
         terminal.show(verdict_line(result, terminal.view().width) + "\n")
 
 
-def _record(result: "Result", output: Output) -> os.PathLike[str] | None:
+def _record(result: "RunResult", output: Output) -> os.PathLike[str] | None:
     if not output.record:
         return None
-    from cmgate.history import record
+    from cmgate.history.timeline import record
 
     return record(result, os.path.expanduser(output.record))
 
 
-def _tell_github(result: "Result", output: Output, command: str) -> None:
+def _tell_github(result: "RunResult", output: Output, command: str) -> None:
     if command == "check" and github.is_running():
         # The runner reads commands from both streams, so standard output can stay the result.
         terminal.warn(github.annotations(result))

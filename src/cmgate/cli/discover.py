@@ -12,7 +12,7 @@ from cmgate.errors import ConfigError
 from cmgate.reports.write import format_of
 
 if TYPE_CHECKING:
-    from cmgate.result import Result
+    from cmgate.result.run_result import RunResult
 
 
 @click.command("discover", cls=options.Command)
@@ -58,7 +58,7 @@ def command(
       cmgate discover scored/ --baseline-prediction champion
     """
 
-    def job(progress: Progress) -> "Result":
+    def job(progress: Progress) -> "RunResult":
         from cmgate.discovery import discover
 
         for path in output.out:

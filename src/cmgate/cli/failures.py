@@ -45,7 +45,7 @@ def _inert(text: str) -> str:
 
 def redacted(text: str) -> str:
     try:
-        from cmgate.data.sources import redact
+        from cmgate.storage.redaction import redact
     except ImportError as error:  # a broken install, which may be the very thing to report
         return f"error, in an install that cannot be loaded: {error}"
     return redact(text)

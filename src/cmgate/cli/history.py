@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cmgate.atomic import write_atomically
 from cmgate.cli import options, terminal
 from cmgate.errors import ConfigError
 from cmgate.reports import View, write
+from cmgate.storage.atomic import write_atomically
 
 if TYPE_CHECKING:
-    from cmgate.history import History
+    from cmgate.history.timeline import History
 
 
 @click.command("history", cls=options.Command)
@@ -46,7 +46,7 @@ def command(directory: str, format_name: str, out: Sequence[str], top: int | Non
         _check_destination(path, directory)
     write.withdraw(paths)
 
-    from cmgate.history import load
+    from cmgate.history.timeline import load
 
     past = load(directory)
     view = terminal.view(top)

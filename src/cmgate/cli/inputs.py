@@ -14,8 +14,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cmgate.data import bystanders
 from cmgate.reports.write import format_of
+from cmgate.storage import bystanders
 
 _PATH_KEYS = ("data", "label_table", "baseline")
 _GATE_ENDINGS = (".yaml", ".yml")

@@ -12,7 +12,7 @@ from cmgate.cli.progress import Progress
 from cmgate.errors import DataError
 
 if TYPE_CHECKING:
-    from cmgate.result import Result
+    from cmgate.result.run_result import RunResult
 
 
 @click.command("report", cls=options.Command)
@@ -30,7 +30,7 @@ def command(saved: str, output: Output) -> int:
       cmgate report result.json --out report.html --out metrics.parquet
     """
 
-    def job(_progress: Progress) -> "Result":
+    def job(_progress: Progress) -> "RunResult":
         try:
             with click.open_file(saved, "rb") as file:
                 content = file.read()

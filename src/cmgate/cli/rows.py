@@ -16,7 +16,7 @@ from cmgate.errors import CmgateError, ConfigError, counted
 from cmgate.reports.wording import printable
 
 if TYPE_CHECKING:
-    from cmgate.explain.rows import Picked
+    from cmgate.drilldown.pick import Picked
 
 _ON_A_TERMINAL = 50  # rows, unless --limit says otherwise
 
@@ -73,8 +73,9 @@ def command(
     """
 
     def job(progress: Progress) -> "Picked":
-        from cmgate.api import pick_rows
-        from cmgate.explain import export, words
+        from cmgate.api.commands import pick_rows
+        from cmgate.drilldown import export
+        from cmgate.explain import words
 
         inputs = Inputs.of(data, config, settings)
         for path in out:
@@ -122,7 +123,7 @@ def _is_input(path: str) -> CmgateError:
 
 
 def _show(picked: "Picked", format_name: str | None, limit: int | None) -> None:
-    from cmgate.explain import export
+    from cmgate.drilldown import export
 
     rows, hint = picked.frame, ""
     if format_name == "text" and terminal.is_terminal(sys.stdout):

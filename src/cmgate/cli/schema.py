@@ -17,6 +17,6 @@ def command() -> None:
     and start the gate file with:
       # yaml-language-server: $schema=gate.schema.json
     """
-    from cmgate.config.load import json_schema
+    from cmgate.gate.load import json_schema
 
     terminal.show(json.dumps(json_schema(), indent=2) + "\n", "json")

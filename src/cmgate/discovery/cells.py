@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from cmgate.counting.count import WHOLE, count
+from cmgate.counting.tally import Tallies
 from cmgate.discovery.columns import Choice, Column, nothing_to_search
 from cmgate.discovery.statistics import STATES
 from cmgate.discovery.target import STATE, Side
-from cmgate.engines.count import WHOLE, count
-from cmgate.intervals import Floats, floats
-from cmgate.measure.segments import Coding
-from cmgate.plan.model import ROWS
-from cmgate.tally import Slicing, Tallies
+from cmgate.matrices.segments import Coding
+from cmgate.metrics.intervals.bounds import Floats, floats
+from cmgate.planning.plan import ROWS, Slicing
 
 Integers = NDArray[np.int64]
 

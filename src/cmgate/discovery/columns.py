@@ -8,17 +8,17 @@ from math import comb, prod
 
 import polars as pl
 
-from cmgate.data.columns import Columns
-from cmgate.data.dates import are_times
-from cmgate.data.names import find_column
-from cmgate.data.numbers import are_numbers
-from cmgate.data.rules import Rule, Value
 from cmgate.discovery import cuts, leaks
 from cmgate.discovery.survey import Survey, survey
 from cmgate.discovery.target import Side
 from cmgate.errors import ConfigError, DataError, counted, listing
-from cmgate.plan.build import LISTED, segment_key
-from cmgate.plan.model import Key
+from cmgate.expressions.columns import Columns
+from cmgate.expressions.dates import are_times
+from cmgate.expressions.names import find_column
+from cmgate.expressions.numbers import are_numbers
+from cmgate.expressions.rules import Rule, Value
+from cmgate.planning.main_scan import LISTED, segment_key
+from cmgate.planning.plan import Key
 
 MOST_VALUES, MOST_VALUES_IF_NAMED = 1_000, 50_000
 MOST_SLICINGS, MOST_CANDIDATES = 2_000, 5_000_000

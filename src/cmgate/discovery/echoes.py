@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from cmgate.counting.count import count, tally_of
 from cmgate.discovery.cells import Cells, Integers, Weights
 from cmgate.discovery.statistics import Design, level, remainder, worse_within
 from cmgate.discovery.suspects import ANY, Suspects
 from cmgate.discovery.target import STATE, Side
-from cmgate.engines.count import count, tally_of
-from cmgate.intervals import Floats
-from cmgate.plan.model import Key
-from cmgate.values import is_text
+from cmgate.expressions.values import is_text
+from cmgate.metrics.intervals.bounds import Floats
+from cmgate.planning.plan import Key
 
 MOST_FINDINGS = 50
 _AT_ONCE, _WORD, _MOST_SCANS = 192, 64, 3

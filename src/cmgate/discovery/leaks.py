@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
-from cmgate.config.model import Gate
-from cmgate.data.names import find_column
-from cmgate.data.sql import named_columns
-from cmgate.measure.classes import Classes
-from cmgate.measure.source import CONVENTIONAL, model_columns
-from cmgate.values import class_name
+from cmgate.dataset.source import CONVENTIONAL, model_columns
+from cmgate.expressions.names import find_column
+from cmgate.expressions.sql import named_columns
+from cmgate.expressions.values import class_name
+from cmgate.gate.model import Gate
+from cmgate.matrices.classes import Classes
 
 _OUTPUT_NAMES = re.compile(
     r"(^|_)(pred|preds|predicted|prediction|proba|logit|logits)($|_)"

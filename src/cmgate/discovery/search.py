@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cmgate.config.load import Config
-from cmgate.config.model import Gate
+from cmgate.counting.engine import Progress
 from cmgate.discovery.cells import Cells, count_cells
 from cmgate.discovery.checks import check_for
 from cmgate.discovery.columns import choose
@@ -18,13 +17,14 @@ from cmgate.discovery.leaks import lineage
 from cmgate.discovery.statistics import regressed, remainder
 from cmgate.discovery.suspects import ANY, Suspects, excess, find_suspects
 from cmgate.discovery.target import Side, Target, searchable
-from cmgate.engines.rows import Progress
 from cmgate.errors import ConfigError, DataError, quoted
-from cmgate.measure.compare import is_result, measure
-from cmgate.measure.demands import Demand
-from cmgate.opening import open_run
-from cmgate.result import Finding, Result, Search
-from cmgate.summarise import Request, summarise
+from cmgate.gate.load import Config
+from cmgate.gate.model import Gate
+from cmgate.matrices.demands import Demand
+from cmgate.pipeline.assemble import Request, summarise
+from cmgate.pipeline.compare import is_result, measure
+from cmgate.pipeline.opening import open_run
+from cmgate.result.run_result import Finding, RunResult, Search
 from cmgate.verdicts.judge import Verdicts
 
 MOST_DEPTH = 3
@@ -40,7 +40,7 @@ def discover(
     as_of: str | datetime | date | None = None,
     progress: Progress | None = None,
     **settings: Any,
-) -> Result:
+) -> RunResult:
     """Find the segments where `metric` (by default the error rate) is worse than on the rest.
 
     It searches `columns`, or else every usable one, crossed up to `depth` at a time. With a
@@ -105,7 +105,7 @@ def discover(
 
 def _findings(
     target: Target,
-    result: Result,
+    result: RunResult,
     cells: Cells,
     suspects: Suspects,
     distinct: Distinct,

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from cmgate.intervals import Floats
+from cmgate.metrics.intervals.bounds import Floats
 
 # What a row is to the metric, under one model. A state is the candidate's x 3 + the baseline's.
 APART, BAD, GOOD = range(3)

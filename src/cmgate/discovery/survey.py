@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from cmgate.counting.count import count, tally_of
+from cmgate.counting.tally import MAX, Tallies, Tally
 from cmgate.discovery.target import Side
-from cmgate.engines.count import count, tally_of
-from cmgate.measure.confusion import Confusion
-from cmgate.plan.build import SIDES
-from cmgate.plan.model import Plan, columns_of
-from cmgate.tally import MAX, Tallies, Tally
-from cmgate.values import is_text
+from cmgate.expressions.values import is_text
+from cmgate.matrices.single_label import SingleLabel
+from cmgate.planning.main_scan import SIDES
+from cmgate.planning.plan import Plan, columns_of
 
 _SAMPLE_ROWS = 20_000
 _SAMPLE, _DISTINCT = ("sample", ()), ("distinct", ())
@@ -33,7 +33,7 @@ def survey(side: Side, names: Sequence[str]) -> Survey:
     for i, value in enumerate(map(columns.get, names)):
         values[f"c{i}"] = value.expr.cast(pl.String) if is_text(value.dtype) else value.expr
     more = {"stands for": plan.measures.get("count", pl.lit(1))}
-    if isinstance(side.scan.outcomes, Confusion):
+    if isinstance(side.scan.outcomes, SingleLabel):
         more |= {name: pl.col(f"cmgate:{name}") for name in _OUTCOMES}
     else:
         plan = replace(plan, derived={})

@@ -8,8 +8,8 @@ import numpy as np
 
 from cmgate.discovery.cells import Cells, Integers
 from cmgate.discovery.statistics import Design, Share, level, remainder, worse, worse_than_both
-from cmgate.intervals import Floats
-from cmgate.tally import Slicing
+from cmgate.metrics.intervals.bounds import Floats
+from cmgate.planning.plan import Slicing
 
 ANY = -1  # the code of a column that a segment leaves free
 

@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from cmgate.config.model import Gate
+from cmgate.dataset.source import Source
 from cmgate.discovery.statistics import APART, BAD, BEFORE, GOOD, NOW, Design, Share
 from cmgate.errors import ConfigError, listing, quoted
-from cmgate.intervals import Floats
-from cmgate.measure.classes import Classes
-from cmgate.measure.model import Measured
-from cmgate.measure.outcomes import Outcomes, outcomes_of
-from cmgate.measure.scan import Scan
-from cmgate.measure.source import Source
-from cmgate.metrics.model import Metric, Wanted
+from cmgate.gate.model import Gate
+from cmgate.matrices.classes import Classes
+from cmgate.matrices.evaluation import Evaluation
+from cmgate.matrices.row_outcomes import Outcomes, outcomes_of
+from cmgate.matrices.scanned import ScannedTable
+from cmgate.metrics.counts import STEP
+from cmgate.metrics.definition import Metric, Wanted
+from cmgate.metrics.intervals.bounds import Floats
 from cmgate.metrics.registry import METRICS, find
-from cmgate.plan.build import SIDES
-from cmgate.plan.model import ROWS, Key, Plan
-from cmgate.tally import STEP
+from cmgate.planning.main_scan import SIDES
+from cmgate.planning.plan import ROWS, Key, Plan
 
 STATE = "state"
 _ACTUAL = "cmgate:actual"
@@ -49,7 +49,7 @@ class Target:
 
     @classmethod
     def settle(
-        cls, wanted: Wanted, gate: Gate, measured: Measured, baseline: bool, paired: bool
+        cls, wanted: Wanted, gate: Gate, measured: Evaluation, baseline: bool, paired: bool
     ) -> "Target":
         if problem := measured.lacks(wanted):
             raise ConfigError(problem)
@@ -100,11 +100,11 @@ def _class(wanted: Wanted, gate: Gate, classes: Classes) -> str | None:
 class Side:
     """A table to search: the candidate's, or that of a baseline which is not paired with it."""
 
-    scan: Scan
+    scan: ScannedTable
     plan: Plan  # with no segment keys yet; its one outcome is STATE, null without a label
 
     @classmethod
-    def of(cls, scan: Scan, target: Target, is_baseline: bool = False) -> "Side":
+    def of(cls, scan: ScannedTable, target: Target, is_baseline: bool = False) -> "Side":
         outcomes, classes = outcomes_of(scan), scan.outcomes.classes
         found = target.of and classes.find(target.of)
         # A class that this table lacks gets a position that no label or prediction has.

@@ -6,9 +6,9 @@ The cells are those of `metrics.counts.Counts`: tp, fp, fn and tn of one class; 
 
 import polars as pl
 
-from cmgate.measure.model import Measured, Measurement
+from cmgate.matrices.evaluation import Comparison, Evaluation
 from cmgate.metrics.counts import CELLS
-from cmgate.metrics.model import Wanted
+from cmgate.metrics.definition import Wanted
 from cmgate.verdicts.entries import class_of, covered, estimated
 from cmgate.verdicts.limits import Limit
 
@@ -21,13 +21,13 @@ def value_columns(limit: Limit) -> list[str]:
     return [f"v{i}" for i in range(len(limit.check.slicing))]
 
 
-def everywhere(limit: Limit, measured: Measured) -> pl.DataFrame:
+def everywhere(limit: Limit, measured: Evaluation) -> pl.DataFrame:
     """Each segment and class that a limit covers, with the metric there."""
     segments = covered(limit.check, measured.segments.slicing(limit.check.slicing))
     return estimated(limit, measured, class_of(limit, measured), segments)
 
 
-def places(limit: Limit, measured: Measured, entries: pl.DataFrame) -> pl.DataFrame:
+def places(limit: Limit, measured: Evaluation, entries: pl.DataFrame) -> pl.DataFrame:
     """Entries of `Result.checks`, with the `id` and values (`v0` and so on) of their segments.
 
     A gap or ratio over a whole slicing points to its worse end. Absent segments drop out.
@@ -48,7 +48,7 @@ def places(limit: Limit, measured: Measured, entries: pl.DataFrame) -> pl.DataFr
     return named.join(segments, on=values, nulls_equal=True)
 
 
-def blamed(limit: Limit, measurement: Measurement, found: pl.DataFrame) -> pl.DataFrame:
+def blamed(limit: Limit, measurement: Comparison, found: pl.DataFrame) -> pl.DataFrame:
     """A row for each of the places found and each `cell` that holds its rows."""
     wanted = limit.wanted
     moves = _moves(limit, measurement)
@@ -59,7 +59,7 @@ def blamed(limit: Limit, measurement: Measurement, found: pl.DataFrame) -> pl.Da
     return found.with_columns(cell=cells).explode("cell")
 
 
-def _errors(wanted: Wanted, measured: Measured) -> tuple[str, ...]:
+def _errors(wanted: Wanted, measured: Evaluation) -> tuple[str, ...]:
     metric = wanted.metric
     if metric.is_count:
         return _OF_COUNT.get(metric.name, ("total",))
@@ -72,7 +72,7 @@ def _errors(wanted: Wanted, measured: Measured) -> tuple[str, ...]:
     return ("fp", "fn") if wanted.of_class else ("wrong",)
 
 
-def _moves(limit: Limit, measurement: Measurement) -> tuple[str, ...]:
+def _moves(limit: Limit, measurement: Comparison) -> tuple[str, ...]:
     """The cells of the rows that a paired baseline had otherwise, where those were counted."""
     metric = limit.wanted.metric
     if limit.kind != "change" or not compares_rows(measurement) or not metric.needs:
@@ -88,7 +88,7 @@ def _moves(limit: Limit, measurement: Measurement) -> tuple[str, ...]:
     return moves if moves[0] in measurement.candidate.counts.totals else ()
 
 
-def compares_rows(measurement: Measurement) -> bool:
+def compares_rows(measurement: Comparison) -> bool:
     """Whether each row has a prediction of both models."""
     models = (measurement.candidate, measurement.baseline)
     return measurement.paired and all(m and "prediction" in m.provides for m in models)
@@ -98,7 +98,7 @@ def of_one_class(cell: str) -> bool:
     return cell.removeprefix(MOVED) in CELLS
 
 
-def amounts(measured: Measured, cell: str) -> pl.DataFrame:
+def amounts(measured: Evaluation, cell: str) -> pl.DataFrame:
     """A cell's `count` and `weight` by `id` and `class`, which is null for a cell of whole rows."""
     counts = measured.counts
     sizes = {"count": pl.col(f"{cell}_n").cast(pl.Int64), "weight": pl.col(cell)}

@@ -12,12 +12,12 @@ from cmgate.explain.blame import (
     of_one_class,
     value_columns,
 )
-from cmgate.measure.model import Measured, Measurement
+from cmgate.matrices.evaluation import Comparison, Evaluation
 from cmgate.metrics import evaluate
 from cmgate.metrics.counts import membership
-from cmgate.metrics.evidence import cells
-from cmgate.metrics.model import Wanted
-from cmgate.result import Carrier, Confusion, Explanation, Shift
+from cmgate.metrics.definition import Wanted
+from cmgate.metrics.intervals.methods import cells
+from cmgate.result.run_result import Carrier, Confusion, Explanation, Shift
 from cmgate.verdicts.limits import Limit
 
 _MOST = 10  # of each list
@@ -26,7 +26,7 @@ _weight = pl.col("weight")
 
 
 def explanation(
-    limit: Limit, measurement: Measurement, blame: pl.DataFrame, slicings: Sequence[Sequence[str]]
+    limit: Limit, measurement: Comparison, blame: pl.DataFrame, slicings: Sequence[Sequence[str]]
 ) -> Explanation:
     """`blame` holds the limit's breaching entries; `slicings` are all that were measured."""
     own, measured = limit.check.slicing, measurement.candidate
@@ -48,7 +48,7 @@ def explanation(
     return found
 
 
-def _family(measured: Measured, slicing: Sequence[str], parents: pl.DataFrame) -> pl.DataFrame:
+def _family(measured: Evaluation, slicing: Sequence[str], parents: pl.DataFrame) -> pl.DataFrame:
     """The segments of a slicing that lie in one of the `parent` segments."""
     segments, on = measured.segments.slicing(slicing), parents.columns[:-1]
     if on:
@@ -56,7 +56,7 @@ def _family(measured: Measured, slicing: Sequence[str], parents: pl.DataFrame) -
     return segments.with_columns(parent=pl.lit(0, pl.UInt32))
 
 
-def _matrix(measured: Measured, errors: pl.DataFrame) -> pl.DataFrame | None:
+def _matrix(measured: Evaluation, errors: pl.DataFrame) -> pl.DataFrame | None:
     """The confusion matrices that the errors are in, where those were counted."""
     cell, matrix, names = errors["cell"][0], measured.matrix, measured.classes.names
     if matrix is None or cell == "invalid":
@@ -81,7 +81,7 @@ def _confused(matrix: pl.DataFrame, errors: pl.DataFrame, family: pl.DataFrame) 
     return pl.concat(parts).unique("at")
 
 
-def _confusions(measured: Measured, errors: pl.DataFrame) -> list[Confusion]:
+def _confusions(measured: Evaluation, errors: pl.DataFrame) -> list[Confusion]:
     if (matrix := _matrix(measured, errors)) is None:
         return []
     confused = _confused(matrix, errors, errors.select("id", parent="id").unique())
@@ -94,7 +94,7 @@ def _confusions(measured: Measured, errors: pl.DataFrame) -> list[Confusion]:
     return cast(list[Confusion], commonest.head(_MOST).to_dicts())
 
 
-def _held(measured: Measured, errors: pl.DataFrame, family: pl.DataFrame) -> pl.DataFrame:
+def _held(measured: Evaluation, errors: pl.DataFrame, family: pl.DataFrame) -> pl.DataFrame:
     """The `count` and `weight` of the errors in each segment of a family."""
     if (matrix := _matrix(measured, errors)) is not None:
         held = _confused(matrix, errors, family)
@@ -109,7 +109,7 @@ def _held(measured: Measured, errors: pl.DataFrame, family: pl.DataFrame) -> pl.
     return held.group_by("id").agg(pl.col("count", "weight").sum())
 
 
-def _population(wanted: Wanted, measured: Measured, of: str | None) -> pl.Series:
+def _population(wanted: Wanted, measured: Evaluation, of: str | None) -> pl.Series:
     """In each segment, the weight of the rows that the metric is taken over."""
     below = wanted.metric.hits + wanted.metric.misses
     if not below or (wanted.metric.level == "class" and of is None):
@@ -119,7 +119,7 @@ def _population(wanted: Wanted, measured: Measured, of: str | None) -> pl.Series
 
 
 def _carriers(
-    wanted: Wanted, measured: Measured, errors: pl.DataFrame, families: Sequence[pl.DataFrame]
+    wanted: Wanted, measured: Evaluation, errors: pl.DataFrame, families: Sequence[pl.DataFrame]
 ) -> list[Carrier]:
     """The segments with more than their share of the errors, by how much more."""
     if not families:
@@ -150,7 +150,7 @@ def _is_mean(wanted: Wanted) -> bool:
 
 def _shifts(
     wanted: Wanted,
-    measurement: Measurement,
+    measurement: Comparison,
     of: str | None,
     slicings: Sequence[Sequence[str]],
     parents: pl.DataFrame,

@@ -11,12 +11,12 @@ from typing import Any
 
 import polars as pl
 
-from cmgate.config.load import SETTINGS
-from cmgate.config.model import Gate
-from cmgate.data.sources import redact
+from cmgate.dataset.source import Source
 from cmgate.errors import iso_time
 from cmgate.explain.words import shell_word, spelt, spelt_segment
-from cmgate.measure.source import Source
+from cmgate.gate.load import SETTINGS
+from cmgate.gate.model import Gate
+from cmgate.storage.redaction import redact
 from cmgate.verdicts.limits import Limit
 
 _CHANGE_NO_ROW = ("by", "engine", "master")

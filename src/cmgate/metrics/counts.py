@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from cmgate.tally import STEP
-
 CELLS = ("tp", "fp", "fn", "tn")
 # Each cell comes as a sum of weights (`tp`), of squared weights (`tp_sq`) and of rows (`tp_n`).
 # These are the measures of a tally that they come from.
 FORMS = {"": "weight", "_sq": "weight_sq", "_n": "count"}
+STEP = "max:weight"  # the measure that holds the largest weight
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 import polars as pl
 
 from cmgate.metrics.counts import Counts
-from cmgate.metrics.evidence import cells, with_context
-from cmgate.metrics.model import Level, Wanted, divide
-from cmgate.result import Task
+from cmgate.metrics.definition import Level, Wanted, divide
+from cmgate.metrics.intervals.methods import cells, with_context
+from cmgate.result.run_result import Task
 
 _Columns = dict[Level, dict[str, pl.Expr]]
 

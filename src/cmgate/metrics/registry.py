@@ -7,10 +7,8 @@ from typing import Any
 import polars as pl
 
 from cmgate.errors import ConfigError, quoted, suggestion
-from cmgate.metrics import evidence
 from cmgate.metrics.counts import CELLS, difference
-from cmgate.metrics.evidence import cells, proportion
-from cmgate.metrics.model import (
+from cmgate.metrics.definition import (
     AVERAGES,
     NEGATIVES,
     POSITIVES,
@@ -23,6 +21,8 @@ from cmgate.metrics.model import (
     divide,
     of_row,
 )
+from cmgate.metrics.intervals import methods
+from cmgate.metrics.intervals.methods import cells, proportion
 
 tp, fp, fn, tn = map(pl.col, CELLS)
 _actual, _predicted = tp + fn, tp + fp
@@ -122,7 +122,7 @@ METRICS: tuple[Metric, ...] = (
         "mean recall of the classes in the labels",
         "across",
         lambda _: divide(tp, _actual).mean(),
-        evidence=evidence.BALANCED,
+        evidence=methods.BALANCED,
         **_SINGLE_LABEL,
     ),
     Metric(
@@ -133,7 +133,7 @@ METRICS: tuple[Metric, ...] = (
         range=(-1.0, 1.0),
         lacking=_ONE_CLASS,
         silence=_CONSTANT,
-        evidence=evidence.CORRELATION,
+        evidence=methods.CORRELATION,
         **_SINGLE_LABEL,
     ),
     Metric(
@@ -143,7 +143,7 @@ METRICS: tuple[Metric, ...] = (
         _kappa,
         range=(-1.0, 1.0),
         lacking=_ONE_CLASS,
-        evidence=evidence.CORRELATION,
+        evidence=methods.CORRELATION,
         **_SINGLE_LABEL,
     ),
     Metric(
@@ -170,7 +170,7 @@ METRICS: tuple[Metric, ...] = (
         "total",
         lambda _: divide(fp + fn, pl.col("total") * pl.col("labels")),
         "lower",
-        evidence=evidence.ROW_MEAN,
+        evidence=methods.ROW_MEAN,
         **_MULTILABEL,
     ),
     replace(
@@ -183,7 +183,7 @@ METRICS: tuple[Metric, ...] = (
         POSITIVES,
         aliases=("ppv",),
         silence=_NONE_PREDICTED,
-        averaged={"macro": evidence.MEAN_PRECISION, "micro": proportion(["tp"], ["fp"])},
+        averaged={"macro": methods.MEAN_PRECISION, "micro": proportion(["tp"], ["fp"])},
     ),
     _share(
         "recall",
@@ -192,9 +192,9 @@ METRICS: tuple[Metric, ...] = (
         POSITIVES,
         aliases=("sensitivity", "tpr"),
         averaged={
-            "macro": evidence.MEAN_RECALL,
-            "weighted": evidence.ACCURACY,
-            "micro": evidence.ACCURACY,
+            "macro": methods.MEAN_RECALL,
+            "weighted": methods.ACCURACY,
+            "micro": methods.ACCURACY,
         },
     ),
     _share("specificity", "tn", "fp", NEGATIVES, aliases=("tnr",)),
@@ -210,8 +210,8 @@ METRICS: tuple[Metric, ...] = (
         lambda _: _f_beta(1),
         support=POSITIVES,
         lacking=_NO_POSITIVES,
-        evidence=evidence.F1,
-        averaged={"macro": evidence.MEAN_F1, "micro": evidence.MICRO_F1},
+        evidence=methods.F1,
+        averaged={"macro": methods.MEAN_F1, "micro": methods.MICRO_F1},
     ),
     Metric(
         "f_beta",
@@ -221,7 +221,7 @@ METRICS: tuple[Metric, ...] = (
         parameter=Parameter("beta"),
         support=POSITIVES,
         lacking=_NO_POSITIVES,
-        evidence=evidence.F_BETA,
+        evidence=methods.F_BETA,
     ),
     _share("jaccard", "tp", "fp + fn", POSITIVES),
     _share("prevalence", "tp + fn", "fp + tn", better=None, needs=frozenset()),
@@ -232,7 +232,7 @@ METRICS: tuple[Metric, ...] = (
         point=lambda _: _tp_rise * (_negatives - fp + _fp_rise / 2) / _pairs,
         support=Support(pl.min_horizontal(POSITIVES.rows, NEGATIVES.rows), "rarer-class row"),
         lacking=_ONE_CLASS,
-        evidence=evidence.AUC,
+        evidence=methods.AUC,
     ),
     _ranking(
         "average_precision",
@@ -279,7 +279,7 @@ METRICS: tuple[Metric, ...] = (
         parameter=Parameter("k", 2),
         better="higher",
         needs=frozenset({"score", "class scores"}),
-        evidence=evidence.ROW_MEAN,
+        evidence=methods.ROW_MEAN,
     ),
 )
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cmgate.config.model import Gate
-from cmgate.intervals import Shares
-from cmgate.measure.model import Measured, Measurement
-from cmgate.metrics.model import Wanted
+from cmgate.gate.model import Gate
+from cmgate.matrices.evaluation import Comparison, Evaluation
+from cmgate.metrics.definition import Wanted
+from cmgate.metrics.intervals.bounds import Shares
 from cmgate.metrics.registry import find
 from cmgate.propose import floors
 from cmgate.reports.wording import number
@@ -30,7 +30,7 @@ class Proposed:
 class Proposer:
     """`of` is the positive class, in a binary table."""
 
-    def __init__(self, gate: Gate, measurement: Measurement, of: str | None) -> None:
+    def __init__(self, gate: Gate, measurement: Comparison, of: str | None) -> None:
         self._gate, self._measurement, self._of = gate, measurement, of
         self._measured = measured = measurement.candidate
         self._slicings = gate.slicings[1:]
@@ -39,7 +39,7 @@ class Proposer:
         tests += len(self._per_class) * len(measured.classes.names)
         self._tail = (1 - gate.confidence) / max(tests, 1)
 
-    def _metrics(self, measured: Measured) -> tuple[list[str], list[str], list[str]]:
+    def _metrics(self, measured: Evaluation) -> tuple[list[str], list[str], list[str]]:
         """The metrics to limit overall, in each segment, and for each class."""
         both = ["recall", "precision"]
         if "prediction" not in measured.provides:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from cmgate.data.names import find_column
-from cmgate.data.rules import Value
+from cmgate.dataset.source import Source
 from cmgate.discovery import leaks
+from cmgate.drilldown.pick import readable
 from cmgate.errors import DataError
-from cmgate.explain.rows import readable
-from cmgate.measure.source import Source
-from cmgate.plan.model import columns_of
-from cmgate.values import is_text, segment_name
+from cmgate.expressions.names import find_column
+from cmgate.expressions.rules import Value
+from cmgate.expressions.values import is_text, segment_name
+from cmgate.planning.plan import columns_of
 
 MOST_COLUMNS = 4
 MOST_VALUES = 200

@@ -7,9 +7,9 @@ from statistics import NormalDist
 import numpy as np
 import polars as pl
 
-from cmgate.intervals import Floats, Shares
-from cmgate.measure.model import Measured
-from cmgate.metrics.model import Wanted, same
+from cmgate.matrices.evaluation import Evaluation
+from cmgate.metrics.definition import Wanted, same
+from cmgate.metrics.intervals.bounds import Floats, Shares
 
 ROW_SHARE = 0.5  # of today's rows, that a later run must have
 _NORMAL = NormalDist()
@@ -19,7 +19,7 @@ _TAIL = _NORMAL.cdf(_BOTH_SAMPLES * _NORMAL.inv_cdf(0.01))
 _FURTHEST_FALL = 0.3  # or one unlucky handful of rows would lower the floor for every segment
 
 
-def shares_of(measured: Measured, wanted: Wanted, estimates: pl.DataFrame) -> Shares:
+def shares_of(measured: Evaluation, wanted: Wanted, estimates: pl.DataFrame) -> Shares:
     if evidence := wanted.evidence(measured.classes.task):
         return Shares.of(estimates, evidence.link)
     # The tags of a row may all go wrong together, so they count as one row of their weight.

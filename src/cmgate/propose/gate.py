@@ -6,20 +6,20 @@ from typing import Any
 
 import polars as pl
 
-from cmgate.config.load import load_gate
-from cmgate.config.model import Gate
-from cmgate.data.sources import redact
+from cmgate.dataset.source import Source
 from cmgate.errors import DataError, counted, quoted
-from cmgate.measure.compare import measure
-from cmgate.measure.demands import Demand
-from cmgate.measure.model import Measured, Measurement
-from cmgate.measure.source import Source
+from cmgate.gate.load import load_gate
+from cmgate.gate.model import Gate
+from cmgate.matrices.demands import Demand
+from cmgate.matrices.evaluation import Comparison, Evaluation
 from cmgate.metrics.registry import find
-from cmgate.opening import Opened
+from cmgate.pipeline.compare import measure
+from cmgate.pipeline.opening import Opened
 from cmgate.propose.checks import Proposed, Proposer
 from cmgate.propose.columns import MOST_VALUES, segment_columns
 from cmgate.propose.document import document
 from cmgate.propose.floors import shares_of
+from cmgate.storage.redaction import redact
 from cmgate.verdicts.judge import judge
 
 _MOST_CLASSES = 30
@@ -67,7 +67,7 @@ def propose(run: Opened, data_given: bool) -> str:
     return document(settings, [c for at, c in enumerate(checks) if at not in failing], warnings)
 
 
-def _refuse_poor(source: Source, measured: Measured, overall: pl.DataFrame) -> None:
+def _refuse_poor(source: Source, measured: Evaluation, overall: pl.DataFrame) -> None:
     name, rows = source.rows.name, measured.segments.frame["rows"][0]
     labels = overall.filter(pl.col("support") > 0)["class"]
     if measured.classes.task != "multilabel" and len(labels) < 2:
@@ -79,7 +79,7 @@ def _refuse_poor(source: Source, measured: Measured, overall: pl.DataFrame) -> N
         )
 
 
-def _doubts(measured: Measured) -> Iterator[str]:
+def _doubts(measured: Evaluation) -> Iterator[str]:
     if measured.classes.task == "multilabel":
         return
     predicts = "prediction" in measured.provides
@@ -92,7 +92,7 @@ def _doubts(measured: Measured) -> Iterator[str]:
 
 
 def _settings(
-    gate: Gate, overall: pl.DataFrame, measured: Measured, positive: str | None
+    gate: Gate, overall: pl.DataFrame, measured: Evaluation, positive: str | None
 ) -> dict[str, Any]:
     """The keys of the gate but its checks, in their usual order."""
     classes = measured.classes
@@ -108,7 +108,7 @@ def _settings(
 
 
 def _failing(
-    settings: dict[str, Any], checks: list[Proposed], measurement: Measurement, source: Source
+    settings: dict[str, Any], checks: list[Proposed], measurement: Comparison, source: Source
 ) -> dict[int, str]:
     """The position and name of each check that the good run itself does not pass."""
     gate = load_gate(settings | {"checks": [check.keys for check in checks]}, judging=True)

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cmgate.result import Result
+    from cmgate.result.run_result import RunResult
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ FORMATS = {
 ENDINGS = {entry.ending: entry.name for entry in FORMATS.values() if entry.ending}
 
 
-def render(format_name: str, result: "Result", view: View | None = None) -> str | bytes:
+def render(format_name: str, result: "RunResult", view: View | None = None) -> str | bytes:
     """The whole report. Text ends with a newline; only Parquet is bytes."""
     module = import_module(FORMATS[format_name].module)
     report: str | bytes = module.render(result, view or View())

@@ -5,13 +5,13 @@ import polars as pl
 from cmgate.reports import View
 from cmgate.reports.entries import without_control_codes
 from cmgate.reports.table import table
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 
 _FORMULA = r"^(?:\t|\s*[=+\-@\u{FF1D}\u{FF0B}\u{FF0D}\u{FF20}])"
 _NUMBER = r"^[+-]?\d+(?:\.\d+)?$"
 
 
-def render(result: Result, view: View) -> str:
+def render(result: RunResult, view: View) -> str:
     rows = table(result)
     for name in rows.select(pl.col(pl.String)).columns:
         changes = spreadsheet_changes(rows[name].unique())

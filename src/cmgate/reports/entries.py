@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from cmgate.reports.wording import ESCAPES, limit_words
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 
 # The formats for machines have their own ways to hold a tab or a line break.
 _CONTROL_CODES = {char: escape for char, escape in ESCAPES.items() if char not in "\t\n"}
@@ -41,12 +41,12 @@ def numbered(frame: pl.DataFrame, column: str, *within: str) -> pl.DataFrame:
     return frame
 
 
-def segments(result: Result) -> pl.DataFrame:
+def segments(result: RunResult) -> pl.DataFrame:
     """`result.segments`, with distinct labels: a missing value and the text `(missing)` differ."""
     return numbered(result.segments, "label")
 
 
-def checks(result: Result) -> pl.DataFrame:
+def checks(result: RunResult) -> pl.DataFrame:
     """A row for each check, with a distinct `name`."""
     rows = [
         (
@@ -61,7 +61,7 @@ def checks(result: Result) -> pl.DataFrame:
     return numbered(pl.DataFrame(rows, schema=_CHECK, orient="row"), "name").with_row_index("check")
 
 
-def entries(result: Result) -> pl.DataFrame:
+def entries(result: RunResult) -> pl.DataFrame:
     """`result.checks` beside their check's columns, labelled as `segments` labels them."""
     renamed = segments(result).filter(pl.col("label") != result.segments["label"])
     frame = result.checks.join(checks(result), on="check", maintain_order="left")

@@ -11,7 +11,7 @@ from cmgate.reports import View, render
 from cmgate.reports.wording import entry_place, printable, shortened
 
 if TYPE_CHECKING:
-    from cmgate.result import Result
+    from cmgate.result.run_result import RunResult
 
 _LEVELS = {"fail": "error", "warn": "warning", "inconclusive": "warning", "waived": "notice"}
 _MOST_PER_LEVEL = 10  # GitHub drops the rest without a word
@@ -27,7 +27,7 @@ def is_running() -> bool:
     return os.environ.get("GITHUB_ACTIONS") == "true"
 
 
-def annotations(result: "Result") -> str:
+def annotations(result: "RunResult") -> str:
     """Workflow commands: one for each check that did not simply pass, worst first."""
     found = list(_all_annotations(result))
     commands = []
@@ -40,7 +40,7 @@ def annotations(result: "Result") -> str:
     return "".join(commands)
 
 
-def add_step_summary(result: "Result", view: View) -> None:
+def add_step_summary(result: "RunResult", view: View) -> None:
     """Append the Markdown report, which other commands of the same step may have written before."""
     path = os.environ.get("GITHUB_STEP_SUMMARY")
     if not path:
@@ -54,7 +54,7 @@ def add_step_summary(result: "Result", view: View) -> None:
         raise CmgateError(f"Cannot write the step summary {path}: {error.strerror}.") from error
 
 
-def _all_annotations(result: "Result") -> Iterator[tuple[str, str]]:
+def _all_annotations(result: "RunResult") -> Iterator[tuple[str, str]]:
     from cmgate.reports import selection
 
     gate = result.run.get("config")

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from cmgate.errors import counted, iso_time
-from cmgate.history import CheckHistory, GateHistory, History, PastRun
+from cmgate.history.timeline import CheckHistory, GateHistory, History, PastRun
 
 # Worst first. A gate's status, and a check's, is one of these.
 _ORDER = (

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from cmgate.errors import counted
-from cmgate.history import GateHistory, History
+from cmgate.history.timeline import GateHistory, History
 from cmgate.reports import View, history
 from cmgate.reports.wording import guard_line_starts, limit_words, number, printable, shortened
 

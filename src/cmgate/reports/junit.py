@@ -12,12 +12,12 @@ from cmgate.reports.entries import (
     without_control_codes,
 )
 from cmgate.reports.wording import verdict_line, waiver_words
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
 
 
-def render(result: Result, view: View) -> str:
+def render(result: RunResult, view: View) -> str:
     cases = _cases(result) if result.summary else _only_case(result)
     cases = numbered(cases.with_columns(without_control_codes(pl.col("title"))), "title")
     outcome = pl.col("outcome")
@@ -66,7 +66,7 @@ def _xml(text: pl.Expr) -> pl.Expr:
     return replaced(without_control_codes(text.fill_null("")), _ENTITIES)
 
 
-def _cases(result: Result) -> pl.DataFrame:
+def _cases(result: RunResult) -> pl.DataFrame:
     """The report has a failure exactly where a check failed, whatever its entries say."""
     status = pl.col("status")
     each = entries(result)
@@ -107,7 +107,7 @@ def _cases(result: Result) -> pl.DataFrame:
     )
 
 
-def _only_case(result: Result) -> pl.DataFrame:
+def _only_case(result: RunResult) -> pl.DataFrame:
     """For a run that judged nothing. CI servers refuse a report without a case."""
     message = result.error["message"] if result.error else verdict_line(result)
     runbook = result.run.get("runbook") if result.error else None
@@ -120,7 +120,7 @@ def _only_case(result: Result) -> pl.DataFrame:
     )
 
 
-def _remarks(result: Result) -> list[str]:
+def _remarks(result: RunResult) -> list[str]:
     return [
         verdict_line(result),
         *(f"Warning: {warning}" for warning in result.warnings),

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cmgate.reports import View
 from cmgate.reports.outline import outline, usual_top
-from cmgate.reports.outline.blocks import Block, Cell, Code, Line, Link, Section, Table, span
+from cmgate.reports.outline.blocks import Block, Cell, Code, Grid, Line, Link, Section, span
 from cmgate.reports.wording import (
     guard_line_starts,
     is_address,
@@ -14,7 +14,7 @@ from cmgate.reports.wording import (
     shortened,
     verdict_word,
 )
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 
 # A comment holds 65,536 characters. The rest is room for whoever posts it to add a marker.
 MOST_BYTES = 65_000
@@ -33,7 +33,7 @@ _MARKUP_IN_WORD = re.compile(r"#|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")
 
 
-def render(result: Result, view: View) -> str:
+def render(result: RunResult, view: View) -> str:
     """Lists are halved until the report fits a comment."""
     word = verdict_word(result)
     icon = _ICONS[result.status] if word == result.status.upper() else "🔎"
@@ -87,11 +87,11 @@ def _block(block: Block) -> str:
             return "\n".join("  " * depth + line for line in (fence + language, *lines, fence))
         case Link(label, target):
             return f"**{label}:** {f'<{target}>' if is_address(target) else escaped(target)}"
-        case Table():
+        case Grid():
             return _table(block)
 
 
-def _table(table: Table) -> str:
+def _table(table: Grid) -> str:
     names = table.text_columns
     header = [
         escaped(f"{table.over} {name}".strip() if at >= names else name)

@@ -4,10 +4,10 @@ from io import BytesIO
 
 from cmgate.reports import View
 from cmgate.reports.table import table
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 
 
-def render(result: Result, view: View) -> bytes:
+def render(result: RunResult, view: View) -> bytes:
     file = BytesIO()
     table(result).write_parquet(file)
     return file.getvalue()

@@ -17,7 +17,7 @@ from cmgate.reports.entries import (
     without_control_codes,
 )
 from cmgate.reports.wording import segment_words
-from cmgate.result import STATUS_ORDER, Result, Status
+from cmgate.result.run_result import STATUS_ORDER, RunResult, Status
 
 _QUOTING = {"\\": "\\\\", '"': '\\"', "\n": "\\n"}
 
@@ -25,7 +25,7 @@ _QUOTING = {"\\": "\\\\", '"': '\\"', "\n": "\\n"}
 _Family = tuple[str, str, pl.DataFrame]
 
 
-def render(result: Result, view: View) -> str:
+def render(result: RunResult, view: View) -> str:
     families = [*_of_run(result), *_of_checks(result), *_of_segments(result)]
     return "".join(_family(result.name or "cmgate", *family) for family in families)
 
@@ -59,7 +59,7 @@ def _one(value: float | None, **labels: str | None) -> pl.DataFrame:
     )
 
 
-def _of_run(result: Result) -> Iterator[_Family]:
+def _of_run(result: RunResult) -> Iterator[_Family]:
     run = result.run
     statuses = pl.DataFrame({"status": get_args(Status)}).with_columns(
         value=pl.col("status") == result.status
@@ -95,7 +95,7 @@ def _of_run(result: Result) -> Iterator[_Family]:
     yield "waiver_active", "1 while a waiver applies, 0 once it has expired.", waivers
 
 
-def _of_checks(result: Result) -> Iterator[_Family]:
+def _of_checks(result: RunResult) -> Iterator[_Family]:
     if not result.summary:
         return
     named = checks(result)
@@ -139,7 +139,7 @@ def _of_checks(result: Result) -> Iterator[_Family]:
     yield "entry_support", "The rows that the value rests on.", samples(pl.col("support"))
 
 
-def _of_segments(result: Result) -> Iterator[_Family]:
+def _of_segments(result: RunResult) -> Iterator[_Family]:
     """Every metric overall, but for segments only those in focus or checked: series are costly."""
     if result.metrics.is_empty():
         return

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from cmgate.result import BREACHES, STATUS_ORDER, Result
+from cmgate.result.run_result import BREACHES, STATUS_ORDER, RunResult
 
 
 class Chosen(NamedTuple):
@@ -17,7 +17,7 @@ def _first(frame: pl.DataFrame, limit: int) -> Chosen:
     return Chosen(frame.head(limit), max(frame.height - limit, 0))
 
 
-def ranked_entries(result: Result, statuses: Sequence[str] = STATUS_ORDER) -> pl.DataFrame:
+def ranked_entries(result: RunResult, statuses: Sequence[str] = STATUS_ORDER) -> pl.DataFrame:
     """Rows of `result.checks`, worst first. One that could not be measured leads its status."""
     status = pl.col("status")
     return result.checks.filter(status.is_in(statuses)).sort(
@@ -28,7 +28,7 @@ def ranked_entries(result: Result, statuses: Sequence[str] = STATUS_ORDER) -> pl
     )
 
 
-def breaches(result: Result, limit: int, statuses: Sequence[str] = BREACHES) -> Chosen:
+def breaches(result: RunResult, limit: int, statuses: Sequence[str] = BREACHES) -> Chosen:
     """The worst entries. Checks take turns, so that one with thousands cannot hide another."""
     ranked = ranked_entries(result, statuses).with_row_index("rank")
     turn = pl.int_range(pl.len()).over("check", "status")
@@ -38,12 +38,12 @@ def breaches(result: Result, limit: int, statuses: Sequence[str] = BREACHES) -> 
     return Chosen(frame.sort("rank").drop("rank"), left_out)
 
 
-def worst_entries(result: Result, per_check: int = 1) -> pl.DataFrame:
+def worst_entries(result: RunResult, per_check: int = 1) -> pl.DataFrame:
     """The worst few entries of every check, whatever its status, worst first."""
     return ranked_entries(result).filter(pl.int_range(pl.len()).over("check") < per_check)
 
 
-def checks_worst_first(result: Result) -> list[int]:
+def checks_worst_first(result: RunResult) -> list[int]:
     """Positions in `result.summary`: by status, then by how far the worst entry is off."""
     rank = {check: place for place, check in enumerate(worst_entries(result)["check"])}
     return sorted(
@@ -52,12 +52,12 @@ def checks_worst_first(result: Result) -> list[int]:
     )
 
 
-def focus(result: Result) -> list[str]:
+def focus(result: RunResult) -> list[str]:
     """The metrics of a segment table. The first ranks it."""
     return [name for name in result.run.get("focus", []) if name in result.metrics]
 
 
-def worst_segments(result: Result, limit: int) -> Chosen:
+def worst_segments(result: RunResult, limit: int) -> Chosen:
     """Rows of `result.segments` but overall, worst first; `id` is their row in `result.metrics`.
 
     Segments below `min_support` count as left out. Those with an undefined metric come last.
@@ -77,7 +77,7 @@ def worst_segments(result: Result, limit: int) -> Chosen:
     return Chosen(frame, max(segments.height - 1, 0) - frame.height)
 
 
-def commonest_confusions(result: Result, limit: int, segment: int = 0) -> Chosen:
+def commonest_confusions(result: RunResult, limit: int, segment: int = 0) -> Chosen:
     """A segment's wrong cells of `result.matrix`, largest first."""
     wrong = result.matrix.filter(
         pl.col("id") == segment, pl.col("actual").ne_missing(pl.col("predicted"))
@@ -86,7 +86,7 @@ def commonest_confusions(result: Result, limit: int, segment: int = 0) -> Chosen
     return _first(wrong.sort(size, descending=True, maintain_order=True), limit)
 
 
-def worst_classes(result: Result, limit: int, segment: int = 0) -> Chosen:
+def worst_classes(result: RunResult, limit: int, segment: int = 0) -> Chosen:
     """A segment's rows of `result.per_class`: all in display order, or those of lowest F1."""
     classes = result.per_class.filter(pl.col("id") == segment)
     keys = [name for name in ("f1", "roc_auc") if name in classes][:1]
@@ -97,7 +97,7 @@ def worst_classes(result: Result, limit: int, segment: int = 0) -> Chosen:
     return _first(classes, limit)
 
 
-def widest_gaps(result: Result, limit: int) -> Chosen:
+def widest_gaps(result: RunResult, limit: int) -> Chosen:
     """The `id` and `reference` of each group of `result.fairness`, furthest from it first."""
     groups = result.fairness.group_by("id", "reference", maintain_order=True).agg(
         pl.col("gap").abs().max()

@@ -1,16 +1,16 @@
-"""The long table of the CSV and Parquet reports: `Result.to_polars`, and the verdicts."""
+"""The long table of the CSV and Parquet reports: `RunResult.to_polars`, and the verdicts."""
 
 from dataclasses import replace
 
 import polars as pl
 
 from cmgate.reports.entries import entries, literal, segments
-from cmgate.result import PROBLEMS, STATUS_ORDER, Result
+from cmgate.result.run_result import PROBLEMS, STATUS_ORDER, RunResult
 
 _KEYS = ["segment", "class", "metric"]
 
 
-def table(result: Result) -> pl.DataFrame:
+def table(result: RunResult) -> pl.DataFrame:
     """One row per segment, class and metric. A verdict without such a row gets one at the end."""
     values = replace(result, segments=segments(result)).to_polars()
     verdicts = _verdicts(result)
@@ -28,7 +28,7 @@ def table(result: Result) -> pl.DataFrame:
     )
 
 
-def _verdicts(result: Result) -> pl.DataFrame:
+def _verdicts(result: RunResult) -> pl.DataFrame:
     """Where several checks judge one value, the worst status, and all their words, worst first."""
     status = pl.col("status").cast(pl.Enum(STATUS_ORDER))
     return (

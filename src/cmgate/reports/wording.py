@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cmgate.errors import counted
 
 if TYPE_CHECKING:
-    from cmgate.result import CheckSummary, Result, WaiverUse
+    from cmgate.result.run_result import CheckSummary, RunResult, WaiverUse
 
 UNDEFINED = "n/a"
 COUNTS = ("rows", "support", "tp", "fp", "fn", "tn")
@@ -157,14 +157,14 @@ def waiver_words(waiver: "WaiverUse") -> str:
     return f"{waiver['check']}{place}: {state}. Reason: {waiver['reason']}"
 
 
-def verdict_word(result: "Result") -> str:
+def verdict_word(result: "RunResult") -> str:
     """PASS, WARN, FAIL or ERROR; AUDIT or DISCOVER for a run that judged nothing."""
     if result.summary or not result.passed:
         return result.status.upper()
     return "DISCOVER" if result.search else "AUDIT"
 
 
-def outcome(result: "Result") -> str:
+def outcome(result: "RunResult") -> str:
     """`2 of 5 checks failed, 1 warned, on 7,214 rows`. Not yet printable."""
     if result.error:
         return f"exit {result.error['code']}, " + " ".join(result.error["message"].split())
@@ -186,7 +186,7 @@ def outcome(result: "Result") -> str:
     return f"{', '.join(parts)}{',' if len(parts) > 1 else ''} on {rows}"
 
 
-def verdict_line(result: "Result", width: int = 200) -> str:
+def verdict_line(result: "RunResult", width: int = 200) -> str:
     """The verdict in one printable line. It names the failed checks if they fit in `width`."""
     name = f" {shortened(printable(result.name), max(width // 3, 12))}" if result.name else ""
     line = f"{verdict_word(result)}{name}: {printable(outcome(result))}"
@@ -195,6 +195,6 @@ def verdict_line(result: "Result", width: int = 200) -> str:
     return named if failed and len(named) <= width else shortened(line, width)
 
 
-def errors_word(result: "Result", check: "CheckSummary") -> str:
+def errors_word(result: "RunResult", check: "CheckSummary") -> str:
     """What an explanation counts. Of a paired change, that is the errors that are new."""
     return "new errors" if check["kind"] == "change" and result.run.get("paired") else "errors"

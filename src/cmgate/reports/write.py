@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cmgate.atomic import write_atomically
 from cmgate.reports import ENDINGS, View, render
+from cmgate.storage.atomic import write_atomically
 
 if TYPE_CHECKING:
-    from cmgate.result import Result
+    from cmgate.result.run_result import RunResult
 
 _TABLE_COLUMNS = (b"segment", b"metric", b"baseline_value")
 _SCHEMA_BYTES = 1 << 14
@@ -40,7 +40,7 @@ def withdraw(paths: Sequence[str]) -> None:
                     os.truncate(target, 0)
 
 
-def write_reports(paths: Sequence[str], result: "Result", view: View) -> None:
+def write_reports(paths: Sequence[str], result: "RunResult", view: View) -> None:
     """Render all before any is written, so that a slow one does not leave the set incomplete."""
     reports = {path: render(str(format_of(path)), result, view) for path in paths}
     for path, report in reports.items():

@@ -3,18 +3,18 @@
 import numpy as np
 import polars as pl
 
-from cmgate import intervals
 from cmgate.errors import ConfigError, listing
-from cmgate.intervals import Bound, Floats, Moves, floats
-from cmgate.measure.model import Measured, Measurement
+from cmgate.matrices.evaluation import Comparison, Evaluation
+from cmgate.metrics.intervals import bounds
+from cmgate.metrics.intervals.bounds import Bound, Floats, Moves, floats
 from cmgate.verdicts.entries import Entries, beside, covered, estimated, shares_of
 from cmgate.verdicts.limits import Limit
-from cmgate.verdicts.pairing import MOVES, moves
+from cmgate.verdicts.paired_change import MOVES, moves
 from cmgate.verdicts.phrases import number, quantity
 
 
 def change_entries(
-    limit: Limit, measurement: Measurement, baseline: Measured, of: str | None
+    limit: Limit, measurement: Comparison, baseline: Evaluation, of: str | None
 ) -> Entries:
     check, candidate = limit.check, measurement.candidate
     _require_comparable(limit, baseline)
@@ -30,7 +30,7 @@ def change_entries(
     if not measurement.paired:
         entries = Entries.of(
             [frame],
-            shares and (lambda f: intervals.independent(shares(f, ""), shares(f, "their_"))),
+            shares and (lambda f: bounds.independent(shares(f, ""), shares(f, "their_"))),
         )
         if not values:
             return entries
@@ -42,14 +42,14 @@ def change_entries(
         return Entries.of([frame], None)
     if (moved := moves(limit.wanted, candidate, baseline, of)) is None:
         return Entries.of(
-            [frame], lambda f: intervals.any_difference(shares(f, ""), shares(f, "their_"))
+            [frame], lambda f: bounds.any_difference(shares(f, ""), shares(f, "their_"))
         )
     on = ["id", "class"]
     frame = frame.join(moved, on=on, how="left", nulls_equal=True, maintain_order="left")
     return Entries.of([frame], lambda rows: _paired_bound(limit, rows))
 
 
-def _require_comparable(limit: Limit, baseline: Measured) -> None:
+def _require_comparable(limit: Limit, baseline: Evaluation) -> None:
     if problem := baseline.lacks(limit.wanted):
         raise ConfigError(
             f"the baseline cannot give {limit.wanted.key}: {problem}"
@@ -88,7 +88,7 @@ def _paired_bound(limit: Limit, rows: pl.DataFrame) -> Bound:
     return bound
 
 
-def _vanished(lost: pl.DataFrame, candidate: Measured, baseline: Measured) -> pl.DataFrame:
+def _vanished(lost: pl.DataFrame, candidate: Evaluation, baseline: Evaluation) -> pl.DataFrame:
     """Entries for the baseline's segments that the candidate lacks."""
     now, then = (side.counts.totals["rows"][0] for side in (candidate, baseline))
     rows = quantity(pl.col("rows"), "row")

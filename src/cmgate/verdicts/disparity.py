@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from cmgate import intervals
 from cmgate.errors import listing, suggestion
-from cmgate.intervals import Bound, Compare, Shares
-from cmgate.measure.model import Measured
+from cmgate.matrices.evaluation import Evaluation
+from cmgate.metrics.intervals import bounds
+from cmgate.metrics.intervals.bounds import Bound, Compare, Shares
 from cmgate.verdicts.entries import Entries, absent, beside, covered, estimated, matching, shares_of
 from cmgate.verdicts.limits import Limit
 from cmgate.verdicts.phrases import naming, number
@@ -35,7 +35,7 @@ def _ratio(limit: Limit, top: pl.Expr, bottom: pl.Expr) -> dict[str, pl.Expr]:
     }
 
 
-def reference_entries(limit: Limit, measured: Measured, of: str | None) -> Entries:
+def reference_entries(limit: Limit, measured: Evaluation, of: str | None) -> Entries:
     """Each segment against the reference."""
     check = limit.check
     segments = measured.segments.slicing(check.slicing)
@@ -53,7 +53,7 @@ def reference_entries(limit: Limit, measured: Measured, of: str | None) -> Entri
 
 
 def against_reference(
-    limit: Limit, measured: Measured, others: pl.DataFrame, reference: pl.DataFrame
+    limit: Limit, measured: Evaluation, others: pl.DataFrame, reference: pl.DataFrame
 ) -> Entries:
     """A gap keeps its sign until it has been judged."""
     frame = beside(others, reference, ["class"])
@@ -76,11 +76,11 @@ def against_reference(
         return Entries.of([frame], None)
     compare = _COMPARE[limit.kind]
     return Entries.of(
-        [frame], lambda f: intervals.independent(shares(f, ""), shares(f, "their_"), compare)
+        [frame], lambda f: bounds.independent(shares(f, ""), shares(f, "their_"), compare)
     )
 
 
-def spread_entries(limit: Limit, measured: Measured, members: pl.DataFrame) -> Entries:
+def spread_entries(limit: Limit, measured: Evaluation, members: pl.DataFrame) -> Entries:
     """One entry for each class, between the highest and the lowest of these segments' entries."""
     usable = pl.col("skip").is_null()
     known = pl.when(usable).then(_value)
@@ -125,7 +125,7 @@ def _spread_bound(
         wanted = entries.select("class").with_row_index("entry")
         rows = wanted.join(members, on="class", nulls_equal=True, maintain_order="left")
         sizes = np.bincount(rows["entry"].to_numpy())
-        bound = intervals.spread(shares(rows, ""), sizes, _COMPARE[limit.kind])
+        bound = bounds.spread(shares(rows, ""), sizes, _COMPARE[limit.kind])
         if "min_ratio" in limit.stated:
             return lambda alpha, upper: 1 / bound(alpha, not upper)
         return bound

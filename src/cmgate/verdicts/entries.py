@@ -7,13 +7,13 @@ from itertools import product
 
 import polars as pl
 
-from cmgate.config.model import Check
 from cmgate.errors import listing, quoted, suggestion
-from cmgate.intervals import Bound, Shares
-from cmgate.measure.classes import need_positive
-from cmgate.measure.model import Measured
-from cmgate.result_frames import CHECKS
-from cmgate.values import class_name, class_names, segment_names
+from cmgate.expressions.values import class_name, class_names, segment_names
+from cmgate.gate.model import Check
+from cmgate.matrices.classes import need_positive
+from cmgate.matrices.evaluation import Evaluation
+from cmgate.metrics.intervals.bounds import Bound, Shares
+from cmgate.result.frames import CHECKS
 from cmgate.verdicts.limits import Limit
 from cmgate.verdicts.phrases import naming, quantity
 
@@ -101,7 +101,7 @@ def meant(found: pl.Series, typed: Sequence[str | None]) -> pl.Series:
     )
 
 
-def class_of(limit: Limit, measured: Measured) -> str | None:
+def class_of(limit: Limit, measured: Evaluation) -> str | None:
     """The class that a check is of; None for each class, or for the whole matrix."""
     check = limit.check
     if not limit.wanted.of_class or check.per_class:
@@ -121,7 +121,7 @@ def covered(check: Check, segments: pl.DataFrame) -> pl.DataFrame:
 
 
 def estimated(
-    limit: Limit, measured: Measured, of: str | None, segments: pl.DataFrame
+    limit: Limit, measured: Evaluation, of: str | None, segments: pl.DataFrame
 ) -> pl.DataFrame:
     """The metric in each of these segments, and whether it can be judged there."""
     every = measured.estimates(limit.wanted, of)
@@ -156,7 +156,7 @@ def absent(
     return entry.with_columns(**naming(columns)).drop(names)
 
 
-def class_not_found(check: Check, measured: Measured, of: str | None) -> list[pl.DataFrame]:
+def class_not_found(check: Check, measured: Evaluation, of: str | None) -> list[pl.DataFrame]:
     """An entry for the class that the check names, if no label or prediction has it."""
     if check.class_ is None:
         return []
@@ -167,7 +167,7 @@ def class_not_found(check: Check, measured: Measured, of: str | None) -> list[pl
     return [absent(reason + suggestion(check.class_, found[:1000]), of=of)]
 
 
-def not_found(check: Check, measured: Measured, of: str | None) -> list[pl.DataFrame]:
+def not_found(check: Check, measured: Evaluation, of: str | None) -> list[pl.DataFrame]:
     """Entries for the segments that the check names, and the table lacks."""
     if not check.segment:
         return []
@@ -194,7 +194,7 @@ def not_found(check: Check, measured: Measured, of: str | None) -> list[pl.DataF
     ]
 
 
-def shares_of(limit: Limit, measured: Measured) -> Callable[[pl.DataFrame, str], Shares] | None:
+def shares_of(limit: Limit, measured: Evaluation) -> Callable[[pl.DataFrame, str], Shares] | None:
     """How to get the shares behind entries, from their columns with a prefix."""
     evidence = limit.wanted.evidence(measured.classes.task)
     return (
@@ -208,7 +208,7 @@ def beside(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl.Da
     return frame.join(theirs, on=on, how="left", nulls_equal=True, maintain_order="left")
 
 
-def value_entries(limit: Limit, measured: Measured, of: str | None) -> Entries:
+def value_entries(limit: Limit, measured: Evaluation, of: str | None) -> Entries:
     segments = covered(limit.check, measured.segments.slicing(limit.check.slicing))
     shares = shares_of(limit, measured)
     frames = [estimated(limit, measured, of, segments)]

@@ -8,12 +8,13 @@ from typing import cast
 
 import polars as pl
 
-from cmgate.config.model import Gate
 from cmgate.errors import ConfigError, counted, quoted
-from cmgate.measure.model import Measurement
-from cmgate.result import STATUS_ORDER, CheckStatus, CheckSummary, Status, WaiverUse
-from cmgate.result_frames import CHECKS
+from cmgate.gate.model import Gate
+from cmgate.matrices.evaluation import Comparison
+from cmgate.result.frames import CHECKS
+from cmgate.result.run_result import STATUS_ORDER, CheckStatus, CheckSummary, Status, WaiverUse
 from cmgate.verdicts.change import change_entries
+from cmgate.verdicts.decide import chances_to_fail, decide, tail_of, too_small
 from cmgate.verdicts.disparity import reference_entries, spread_entries
 from cmgate.verdicts.entries import (
     JUDGED,
@@ -26,7 +27,6 @@ from cmgate.verdicts.entries import (
     not_found,
     value_entries,
 )
-from cmgate.verdicts.evidence import chances_to_fail, decide, tail_of, too_small
 from cmgate.verdicts.limits import Limit, limits_of
 from cmgate.verdicts.reasons import reason
 from cmgate.verdicts.waivers import use_of, waive
@@ -60,7 +60,7 @@ class _Case:
     only_warns: bool
 
 
-def judge(gate: Gate, measurement: Measurement, today: date) -> Verdicts:
+def judge(gate: Gate, measurement: Comparison, today: date) -> Verdicts:
     limits = list(limits_of(gate, measurement.candidate.classes.task))
     cases = [_gather(gate, limit, measurement) for limit in limits]
     tails = _tails(cases, gate.confidence)
@@ -114,7 +114,7 @@ def _tails(cases: list[_Case], confidence: float) -> list[float]:
     return [tail_of(c.limit, c.entries, confidence, tests[c.only_warns]) for c in cases]
 
 
-def _gather(gate: Gate, limit: Limit, measurement: Measurement) -> _Case:
+def _gather(gate: Gate, limit: Limit, measurement: Comparison) -> _Case:
     try:
         entries, members = entries_of(limit, measurement)
     except ConfigError as error:
@@ -131,7 +131,7 @@ def _gather(gate: Gate, limit: Limit, measurement: Measurement) -> _Case:
     return _Case(limit, entries, entries.frame if members is None else members, only_warns)
 
 
-def entries_of(limit: Limit, measurement: Measurement) -> tuple[Entries, pl.DataFrame | None]:
+def entries_of(limit: Limit, measurement: Comparison) -> tuple[Entries, pl.DataFrame | None]:
     """A limit's entries; and for a spread, those of the segments that it is taken over."""
     check, candidate, members = limit.check, measurement.candidate, None
     if problem := candidate.lacks(limit.wanted):

@@ -7,11 +7,11 @@ from typing import Literal
 
 import polars as pl
 
-from cmgate.config.coherence import no_interval
-from cmgate.config.model import CHANGE_LIMITS, VALUE_LIMITS, Check, Gate
 from cmgate.errors import ConfigError
-from cmgate.metrics.model import Wanted
-from cmgate.result import Task
+from cmgate.gate.coherence import no_interval
+from cmgate.gate.model import CHANGE_LIMITS, VALUE_LIMITS, Check, Gate
+from cmgate.metrics.definition import Wanted
+from cmgate.result.run_result import Task
 
 Kind = Literal["value", "gap", "ratio", "change"]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from cmgate.result_frames import segment_columns
+from cmgate.result.frames import segment_columns
 
 
 def number(value: pl.Expr, digits: int = 4) -> pl.Expr:

@@ -4,8 +4,8 @@ from datetime import date
 
 import polars as pl
 
-from cmgate.config.model import Waiver
-from cmgate.result import WaiverUse
+from cmgate.gate.model import Waiver
+from cmgate.result.run_result import WaiverUse
 from cmgate.verdicts.entries import matching
 
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from cmgate.reports import View
 
 if TYPE_CHECKING:
-    from cmgate.result import Result
+    from cmgate.result.run_result import RunResult
 
 
-def render(result: "Result", view: View) -> str:
+def render(result: "RunResult", view: View) -> str:
     # The history's page shares this package, and needs no Polars.
     from cmgate.reports.html.report import report_page
 

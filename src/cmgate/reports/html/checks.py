@@ -6,7 +6,7 @@ from typing import Any
 from cmgate.reports import selection
 from cmgate.reports.html.charts import Scale
 from cmgate.reports.wording import entry_place
-from cmgate.result import CheckSummary, Result
+from cmgate.result.run_result import CheckSummary, RunResult
 
 _MOST_CHECKS = 150
 _MOST_ENTRIES = 400  # over all checks
@@ -21,7 +21,7 @@ class ShownCheck:
     left_out: dict[str, int]  # status -> entries
 
 
-def shown_checks(result: Result, top: int | None) -> list[ShownCheck]:
+def shown_checks(result: RunResult, top: int | None) -> list[ShownCheck]:
     positions = selection.checks_worst_first(result)[:_MOST_CHECKS]
     per_check = min(top or _ENTRIES_PER_CHECK, _MOST_ENTRIES // max(len(positions), 1))
     entries = selection.worst_entries(result, per_check).rows_by_key("check", named=True)

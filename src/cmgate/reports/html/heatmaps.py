@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from cmgate.reports.html.payload import Payload, pack, readable
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 
 MOST_CLASSES = 16  # with more, a grid keeps the classes of its commonest confusions
 _KEPT_CLASSES = 12
@@ -29,7 +29,7 @@ class Heatmaps:
     extra_columns: dict[int, str]
 
 
-def heatmaps(result: Result, ids: pl.Series) -> Heatmaps | None:
+def heatmaps(result: RunResult, ids: pl.Series) -> Heatmaps | None:
     """The overall grid, and grids for as many of the segments `ids` as fit."""
     if result.matrix.is_empty():
         return None
@@ -55,11 +55,11 @@ def heatmaps(result: Result, ids: pl.Series) -> Heatmaps | None:
     )
 
 
-def _headings(result: Result) -> pl.Series:
+def _headings(result: RunResult) -> pl.Series:
     return pl.select(readable(pl.lit(pl.Series(result.classes, dtype=pl.String)), 40)).to_series()
 
 
-def _grids(result: Result, ids: pl.Series) -> pl.DataFrame:
+def _grids(result: RunResult, ids: pl.Series) -> pl.DataFrame:
     """A row for each id, with lists `actual`, `predicted`, `size` and, if partial, `classes`."""
     positions = pl.col("actual", "predicted").replace_strict(
         result.classes, range(len(result.classes)), default=_INVALID, return_dtype=pl.Int32

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cmgate.history import CheckHistory, GateHistory, History
+from cmgate.history.timeline import CheckHistory, GateHistory, History
 from cmgate.reports import View, history
 from cmgate.reports.html.charts import Chart, Scale, end_ticks
 from cmgate.reports.html.page import fill

@@ -8,9 +8,9 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from cmgate import __version__
 from cmgate.errors import counted
 from cmgate.reports import wording
-from cmgate.version import __version__
 
 _PACKAGE = "cmgate.reports.html"
 

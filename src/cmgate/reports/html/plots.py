@@ -6,7 +6,7 @@ from cmgate.reports import selection
 from cmgate.reports.html.charts import UNIT, Chart, Point, Scale, end_ticks
 from cmgate.reports.html.segments import with_breaches
 from cmgate.reports.wording import number
-from cmgate.result import Curve, Result
+from cmgate.result.run_result import Curve, RunResult
 
 _MOST_TIME_COLUMNS = 3
 _MOST_METRICS = 4
@@ -14,7 +14,7 @@ _MOST_PERIODS = 750
 _DIAGONAL: list[Point] = [(0, 0), (1, 1)]
 
 
-def trends(result: Result) -> list[Chart]:
+def trends(result: RunResult) -> list[Chart]:
     """For each time column, the metrics checked over it, then those in focus."""
     kinds = result.run.get("segment_kinds", {})
     of_segment = pl.col("class").is_null() | pl.col("class").eq_missing(result.positive)
@@ -38,7 +38,7 @@ def trends(result: Result) -> list[Chart]:
     return charts
 
 
-def _trend(result: Result, name: str, periods: pl.DataFrame, entries: pl.DataFrame) -> Chart:
+def _trend(result: RunResult, name: str, periods: pl.DataFrame, entries: pl.DataFrame) -> Chart:
     shown = periods.tail(_MOST_PERIODS)
     ids, labels = shown["id"], shown["period"].to_list()
     values = result.metrics[name][ids].to_list()

@@ -13,7 +13,7 @@ from cmgate.reports.html.page import fill
 from cmgate.reports.html.segments import segment_table
 from cmgate.reports.outline.blocks import span
 from cmgate.reports.outline.metrics import change, row
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 
 _LIST_ROWS = 20
 _MOST_LIST_ROWS = 100
@@ -21,7 +21,7 @@ _MOST_CURVES = 10
 _CLASS_COLUMNS = ("precision", "recall", "f1", "roc_auc", "average_precision", "support")
 
 
-def report_page(result: Result, view: View) -> str:
+def report_page(result: RunResult, view: View) -> str:
     limit = min(view.top or _LIST_ROWS, _MOST_LIST_ROWS)
     segments = segment_table(result, view.top)
     classes = selection.worst_classes(result, limit)
@@ -53,7 +53,7 @@ def report_page(result: Result, view: View) -> str:
     )
 
 
-def _comparison(result: Result) -> dict[str, Any] | None:
+def _comparison(result: RunResult) -> dict[str, Any] | None:
     """The metrics checked against the baseline, then those in focus, with one scale for rates."""
     checked = [check["metric"] for check in result.summary if check["kind"] == "change"]
     candidate, baseline = row(result.metrics, 0), row(result.baseline, 0)
@@ -72,7 +72,7 @@ def _comparison(result: Result) -> dict[str, Any] | None:
     return {"pairs": pairs, "changes": changes, "rates": rates, "scale": scale} if pairs else None
 
 
-def _fairness(result: Result, limit: int) -> dict[str, Any] | None:
+def _fairness(result: RunResult, limit: int) -> dict[str, Any] | None:
     """Each reference, followed by the groups furthest from it."""
     if result.fairness.is_empty():
         return None

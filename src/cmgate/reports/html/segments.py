@@ -9,7 +9,7 @@ import polars as pl
 from cmgate.reports import selection
 from cmgate.reports.html.payload import Payload, pack, readable
 from cmgate.reports.wording import interval, number, signed
-from cmgate.result import BREACHES, Result
+from cmgate.result.run_result import BREACHES, RunResult
 
 _PAGE_ROWS = 20
 _MOST_SEGMENTS = 60_000
@@ -27,7 +27,7 @@ class SegmentTable:
     too_small: int  # left out for `min_support`
 
 
-def segment_table(result: Result, top: int | None) -> SegmentTable | None:
+def segment_table(result: RunResult, top: int | None) -> SegmentTable | None:
     if result.segments.height < 2:
         return None
     eligible, too_small = selection.worst_segments(result, result.segments.height)
@@ -60,7 +60,7 @@ def with_breaches(segments: pl.DataFrame, ranked_entries: pl.DataFrame) -> pl.Da
     )
 
 
-def _figures(result: Result, segments: pl.DataFrame) -> dict[str, pl.Series]:
+def _figures(result: RunResult, segments: pl.DataFrame) -> dict[str, pl.Series]:
     """Columns of text by heading. The metric that ranks the table gets its interval and change."""
     ids = segments["id"]
     figures = {"rows": _written(segments["rows"])}

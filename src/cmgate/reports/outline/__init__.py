@@ -3,17 +3,17 @@
 from cmgate.reports import View
 from cmgate.reports.outline import checks, classes, matrix, metrics, run, segments
 from cmgate.reports.outline.blocks import Section
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 
 
-def usual_top(result: Result) -> int:
+def usual_top(result: RunResult) -> int:
     """The lines in a list or table when the user chose no number."""
     if not result.summary:
         return 20
     return 5 if result.passed else 10
 
 
-def outline(result: Result, view: View) -> list[Section]:
+def outline(result: RunResult, view: View) -> list[Section]:
     """The sections that have something to say. What needs acting on comes first."""
     top = view.top or usual_top(result)
     sections = [

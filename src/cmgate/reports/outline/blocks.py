@@ -41,7 +41,7 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Table:
+class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]  # an empty row is a gap
     text_columns: int = 1  # these come first and name the row; the rest hold numbers
@@ -50,7 +50,7 @@ class Table:
     spare: Sequence[str] = ()  # the last headings, if a narrow page can do without their columns
 
 
-Block = Line | Code | Link | Table
+Block = Line | Code | Link | Grid
 
 
 @dataclass(frozen=True)
@@ -88,10 +88,10 @@ def filled_table(
     rows: Sequence[Sequence[Cell]],
     text_columns: int = 1,
     statuses: dict[int, str] | None = None,
-) -> Table:
+) -> Grid:
     """A table without the columns that are blank in every row."""
     used = [at for at in range(len(header)) if any(row and span(row[at]).text for row in rows)]
-    return Table(
+    return Grid(
         [header[at] for at in used],
         [[row[at] for at in used] if row else [] for row in rows],
         sum(at < text_columns for at in used),

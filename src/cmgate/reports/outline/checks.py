@@ -30,12 +30,12 @@ from cmgate.reports.wording import (
     percent,
     signed,
 )
-from cmgate.result import PROBLEMS, STATUS_ORDER, CheckSummary, Explanation, Result
+from cmgate.result.run_result import PROBLEMS, STATUS_ORDER, CheckSummary, Explanation, RunResult
 
 _EXPLAINED = 3  # confusions, segments and slicings under one check
 
 
-def problems(result: Result, top: int, per_check: int) -> Section | None:
+def problems(result: RunResult, top: int, per_check: int) -> Section | None:
     """The checks that failed or warned, each with its worst entries."""
     order = selection.checks_worst_first(result)
     troubled = [at for at in order if result.summary[at]["status"] in PROBLEMS]
@@ -49,7 +49,7 @@ def problems(result: Result, top: int, per_check: int) -> Section | None:
     return Section("Worth a look" if result.passed else "Failures", blocks)
 
 
-def _problem(result: Result, check: CheckSummary, entries: list[dict[str, Any]]) -> list[Block]:
+def _problem(result: RunResult, check: CheckSummary, entries: list[dict[str, Any]]) -> list[Block]:
     facts = [limit_words(check["limit"]), _tally(check)]
     if check["evidence"] != "observed":
         facts.insert(1, check["evidence"])
@@ -115,7 +115,7 @@ def _tally(check: CheckSummary) -> str:
     return ", ".join(f"{counts[s]:,} {s}" for s in STATUS_ORDER if counts.get(s))
 
 
-def overview(result: Result, top: int) -> Section | None:
+def overview(result: RunResult, top: int) -> Section | None:
     """Every check, worst first, with the value of its worst entry."""
     if not result.summary:
         return None

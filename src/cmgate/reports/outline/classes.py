@@ -9,13 +9,13 @@ from cmgate.reports.outline.blocks import (
     quiet,
 )
 from cmgate.reports.wording import amount, number
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 
 _PER_CLASS = {"precision": "precision", "recall": "recall", "f1": "f1-score"}
 _PER_CLASS_SCORES = {"roc_auc": "roc_auc", "average_precision": "avg precision"}
 
 
-def per_class(result: Result, top: int) -> Section | None:
+def per_class(result: RunResult, top: int) -> Section | None:
     """Laid out as scikit-learn's classification report."""
     shown, left_out = selection.worst_classes(result, top)
     offered = _PER_CLASS | (_PER_CLASS_SCORES if len(result.classes) > 2 else {})

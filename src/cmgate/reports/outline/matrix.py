@@ -7,15 +7,15 @@ from rich.cells import cell_len
 
 from cmgate.errors import counted
 from cmgate.reports import View, selection
-from cmgate.reports.outline.blocks import Section, Span, Table, more, strong
+from cmgate.reports.outline.blocks import Grid, Section, Span, more, strong
 from cmgate.reports.wording import amount, percent, printable, shortened
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 
 _MOST_IN_GRID = 12
 _INVALID = "(invalid)"
 
 
-def sections(result: Result, view: View, top: int) -> list[Section]:
+def sections(result: RunResult, view: View, top: int) -> list[Section]:
     """Counts if they fit. Otherwise shares if they do, and the largest wrong cells as counts."""
     weighted = "weight" in result.matrix
     unit = "weight" if weighted else "rows"
@@ -41,7 +41,7 @@ def sections(result: Result, view: View, top: int) -> list[Section]:
         [actual, predicted or _INVALID, amount(size), percent(share)]
         for actual, predicted, size, share in shown.rows()
     ]
-    table = Table(["actual", "predicted", unit, "share of actual"], rows, text_columns=2)
+    table = Grid(["actual", "predicted", unit, "share of actual"], rows, text_columns=2)
     blocks = [table, *more(left_out, "confusion")] if rows else []
     among = f"among {counted(len(result.classes), 'class', 'classes')}"
     return [*grids, Section("Commonest confusions", blocks, among, detail=True)]
@@ -49,7 +49,7 @@ def sections(result: Result, view: View, top: int) -> list[Section]:
 
 def _grid(
     classes: list[str], cells: pl.DataFrame, view: View, words: Callable[[float, float], str]
-) -> Table | None:
+) -> Grid | None:
     found = {(actual, predicted): (size, share) for actual, predicted, size, share in cells.rows()}
 
     def cell(actual: str | None, predicted: str | None) -> Span:
@@ -76,5 +76,5 @@ def _grid(
             sum(max(cell_len(printable(text)) for text in column) + 3 for column in columns)
             <= view.width
         ):
-            return Table(header, rows, over=axes[1])
+            return Grid(header, rows, over=axes[1])
     return None

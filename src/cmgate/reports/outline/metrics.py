@@ -19,7 +19,7 @@ from cmgate.reports.outline.blocks import (
     strong,
 )
 from cmgate.reports.wording import COUNTS, interval, metric_value, number, signed
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 
 _HEADLINE = (
     "accuracy",
@@ -41,11 +41,11 @@ def row(frame: pl.DataFrame, segment: int) -> dict[str, Any]:
     return frame.row(segment, named=True) if frame.height else {}
 
 
-def interval_heading(result: Result) -> str:
+def interval_heading(result: RunResult) -> str:
     return f"{100 * result.run.get('confidence', 0.95):g}% interval"
 
 
-def why_undefined(result: Result, segments: Iterable[int], names: list[str]) -> list[Block]:
+def why_undefined(result: RunResult, segments: Iterable[int], names: list[str]) -> list[Block]:
     """A line for each reason why one of these metrics is shown as undefined."""
     metrics_by_reason: dict[str, dict[str, None]] = {}
     for segment in segments:
@@ -58,7 +58,7 @@ def why_undefined(result: Result, segments: Iterable[int], names: list[str]) -> 
     ]
 
 
-def change(result: Result, name: str, value: float | None, baseline: float | None) -> Cell:
+def change(result: RunResult, name: str, value: float | None, baseline: float | None) -> Cell:
     """Candidate minus baseline, toned by whether that is better."""
     if value is None or baseline is None:
         return number(None)
@@ -67,7 +67,7 @@ def change(result: Result, name: str, value: float | None, baseline: float | Non
     return Span(signed(value - baseline), "" if neutral else "pass" if better else "fail")
 
 
-def _headline(result: Result) -> list[str]:
+def _headline(result: RunResult) -> list[str]:
     """The usual metrics, those that the user named, and those of scores."""
     names = result.metrics.columns
     usual = [name if name in names else f"{name}_macro" for name in _HEADLINE]
@@ -79,7 +79,7 @@ def _headline(result: Result) -> list[str]:
     return [name for name in chosen if name in names and name not in COUNTS]
 
 
-def overall(result: Result, with_rest: bool) -> Section | None:
+def overall(result: RunResult, with_rest: bool) -> Section | None:
     values, intervals = row(result.metrics, 0), row(result.intervals, 0)
     names = _headline(result)
     if not names:
@@ -101,7 +101,7 @@ def overall(result: Result, with_rest: bool) -> Section | None:
     return Section("Metrics", blocks, detail=True)
 
 
-def against_baseline(result: Result) -> Section | None:
+def against_baseline(result: RunResult) -> Section | None:
     values, before = row(result.metrics, 0), row(result.baseline, 0)
     if not before.keys() & set(_headline(result)):
         return None
@@ -124,7 +124,7 @@ def against_baseline(result: Result) -> Section | None:
     return Section("Against the baseline", blocks, ", ".join(filter(None, facts)))
 
 
-def cutoffs(result: Result) -> Section | None:
+def cutoffs(result: RunResult) -> Section | None:
     if not result.cutoffs:
         return None
     rows: list[list[Cell]] = [

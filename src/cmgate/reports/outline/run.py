@@ -1,14 +1,14 @@
 """Sections about the run as a whole: what it read, and what to be wary of."""
 
 from cmgate.errors import counted, quoted
-from cmgate.reports.outline.blocks import Block, Line, Link, Section, Table, more, note
+from cmgate.reports.outline.blocks import Block, Grid, Line, Link, Section, more, note
 from cmgate.reports.wording import number, waiver_words
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 
 _INPUTS_NAMED = 3
 
 
-def description(result: Result) -> Section:
+def description(result: RunResult) -> Section:
     """Which table and columns were used."""
     inputs = result.run.get("inputs", [])
     source = ", ".join(inputs[:_INPUTS_NAMED])
@@ -26,7 +26,7 @@ def description(result: Result) -> Section:
     return Section("", [note(" · ".join(filter(None, line))) for line in lines if any(line)])
 
 
-def error(result: Result, top: int) -> Section | None:
+def error(result: RunResult, top: int) -> Section | None:
     if not result.error:
         return None
     lines = result.error["message"].split("\n")
@@ -38,17 +38,17 @@ def error(result: Result, top: int) -> Section | None:
     return Section("Error", [*blocks, *more(len(lines) - top, "line"), *runbook(result)])
 
 
-def runbook(result: Result) -> list[Block]:
+def runbook(result: RunResult) -> list[Block]:
     target = result.run.get("runbook")
     return [Link("Runbook", target)] if target else []
 
 
-def warnings(result: Result, top: int) -> Section:
+def warnings(result: RunResult, top: int) -> Section:
     lines = [Line([warning], status="warn") for warning in result.warnings[:top]]
     return Section("Warnings", [*lines, *more(len(result.warnings) - top, "warning")])
 
 
-def waivers(result: Result, top: int) -> Section:
+def waivers(result: RunResult, top: int) -> Section:
     lines = [
         Line([waiver_words(waiver)], status="warn" if waiver["expired"] else "waived")
         for waiver in sorted(result.waivers, key=lambda waiver: not waiver["expired"])[:top]
@@ -56,7 +56,7 @@ def waivers(result: Result, top: int) -> Section:
     return Section("Waivers", [*lines, *more(len(result.waivers) - top, "waiver")])
 
 
-def junk(result: Result, top: int) -> Section | None:
+def junk(result: RunResult, top: int) -> Section | None:
     if not result.junk or not result.rows:
         return None
     shown = result.junk[:top]
@@ -67,6 +67,6 @@ def junk(result: Result, top: int) -> Section | None:
     total = result.rows["invalid_prediction"]
     return Section(
         "Invalid predictions",
-        [Table(["value", "rows"], rows), *more(total - sum(j["count"] for j in shown), "row")],
+        [Grid(["value", "rows"], rows), *more(total - sum(j["count"] for j in shown), "row")],
         f"{counted(total, 'row')}, counted as wrong",
     )

@@ -11,10 +11,10 @@ from cmgate.reports.outline.blocks import (
     Block,
     Cell,
     Code,
+    Grid,
     Line,
     Section,
     Span,
-    Table,
     filled_table,
     more,
     note,
@@ -31,12 +31,12 @@ from cmgate.reports.wording import (
     segment_words,
     signed,
 )
-from cmgate.result import BREACHES, Result
+from cmgate.result.run_result import BREACHES, RunResult
 
 _SHORT = {"false_positive_rate": "fpr", "false_negative_rate": "fnr"}
 
 
-def table(result: Result, top: int) -> Section | None:
+def table(result: RunResult, top: int) -> Section | None:
     if result.segments.height < 2:
         return None
     names = selection.focus(result)
@@ -62,7 +62,7 @@ def table(result: Result, top: int) -> Section | None:
     return Section("Segments", blocks, ", ".join(facts), detail=True)
 
 
-def _columns(result: Result, segment: dict[str, Any], names: list[str]) -> dict[str, Cell]:
+def _columns(result: RunResult, segment: dict[str, Any], names: list[str]) -> dict[str, Cell]:
     """A segment's cells by heading. The first metric has its baseline, or else its interval."""
     values, before = row(result.metrics, segment["id"]), row(result.baseline, segment["id"])
     cells: dict[str, Cell] = {
@@ -83,7 +83,7 @@ def _columns(result: Result, segment: dict[str, Any], names: list[str]) -> dict[
     return cells
 
 
-def fairness(result: Result, top: int) -> Section | None:
+def fairness(result: RunResult, top: int) -> Section | None:
     """For each metric, every group's value, and its gap and ratio to the reference."""
     if result.fairness.is_empty():
         return None
@@ -101,12 +101,12 @@ def fairness(result: Result, top: int) -> Section | None:
                 [quiet("reference"), ""] if id_ == reference else [signed(gap), number(ratio, 2)]
             )
             rows.append([labels[id_], amount(sizes[id_]), number(value), *against])
-        blocks.append(Table(["group", "rows", _SHORT.get(metric, metric), "gap", "ratio"], rows))
+        blocks.append(Grid(["group", "rows", _SHORT.get(metric, metric), "gap", "ratio"], rows))
     against_whom = ", ".join(labels[reference] for reference in references[:3])
     return Section("Fairness", [*blocks, *more(left_out, "group")], f"against {against_whom}")
 
 
-def findings(result: Result, top: int) -> Section | None:
+def findings(result: RunResult, top: int) -> Section | None:
     search = result.search
     if not search:
         return None

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from cmgate.reports import View
 from cmgate.reports.outline import outline
-from cmgate.reports.outline.blocks import Block, Code, Line, Link, Section, Table
+from cmgate.reports.outline.blocks import Block, Code, Grid, Line, Link, Section
 from cmgate.reports.text.page import INDENT, STYLES, Page, margin
 from cmgate.reports.text.table import table_lines
 from cmgate.reports.wording import (
@@ -16,10 +16,10 @@ from cmgate.reports.wording import (
     verdict_line,
     verdict_word,
 )
-from cmgate.result import Result
+from cmgate.result.run_result import RunResult
 
 
-def render(result: Result, view: View) -> str:
+def render(result: RunResult, view: View) -> str:
     page = Page(view)
     word = verdict_word(result)
     style = f"bold {STYLES[result.status] if word == result.status.upper() else 'cyan'}"
@@ -63,5 +63,5 @@ def _block(page: Page, block: Block, indent: int) -> list[Text]:
             if is_address(target):
                 return [margin(indent) + text]
             return page.wrapped(text, margin(indent))
-        case Table():
+        case Grid():
             return table_lines(page, block)

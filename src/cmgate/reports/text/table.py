@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from cmgate.reports.outline.blocks import Table, quiet
+from cmgate.reports.outline.blocks import Grid, quiet
 from cmgate.reports.text.page import INDENT, Page, margin
 
 _GAP = 2
@@ -11,7 +11,7 @@ _SHORT_HEADING = 9
 _LEGEND = "Shading is the share of the actual class."
 
 
-def table_lines(page: Page, table: Table) -> list[Text]:
+def table_lines(page: Page, table: Grid) -> list[Text]:
     """Short of room, headings take two lines, then spare columns go or the gaps narrow.
 
     If that is not enough, long names get their own line, or else the columns continue below.

@@ -1,0 +1,1 @@
+"""Turning rows and a plan into tallies, with lazy aggregations."""

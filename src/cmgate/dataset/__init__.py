@@ -1,0 +1,1 @@
+"""A gate's rows: its predictions, joined with their labels."""

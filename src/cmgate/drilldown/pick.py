@@ -1,0 +1,92 @@
+"""Picking rows: a second pass over a table whose classes and segments a scan has settled."""
+
+from dataclasses import dataclass
+from glob import glob
+
+import polars as pl
+
+from cmgate.counting.engine import Rows
+from cmgate.counting.local_engine import LocalRows
+from cmgate.counting.tally import Tallies
+from cmgate.drilldown.query import Filters, Query
+from cmgate.drilldown.sorting import Sorter
+from cmgate.errors import ConfigError, DataError, listing
+from cmgate.expressions.names import column
+from cmgate.matrices.evaluation import Comparison
+from cmgate.matrices.row_outcomes import outcomes_of
+from cmgate.matrices.scanned import ScannedTable
+from cmgate.planning.main_scan import LISTED
+from cmgate.planning.score_scans import labelled
+
+_RIGHT, _LEAN, _COUNT = "cmgate:right", "cmgate:lean", "cmgate:count"
+
+
+@dataclass(frozen=True, eq=False)
+class Picked:
+    frame: pl.LazyFrame
+    found: int  # rows of the table, before the limit
+    counted: int  # the rows that those stand for, which differs in an aggregated table
+    notes: list[str]
+    files: list[str]  # that were read
+
+
+def need_local(rows: Rows | None) -> None:
+    if not isinstance(rows, LocalRows):
+        raise ConfigError(
+            "`rows` reads the table on this machine, not on Spark. Leave out --engine and --table,"
+            " and give the path of the table's files."
+        )
+
+
+def readable(rows: Rows) -> list[str]:
+    """The table's columns, but for those that its files lack or disagree on."""
+
+    def can_read(names: list[str]) -> bool:
+        try:
+            rows.size(names)
+        except DataError:
+            return False
+        return True
+
+    names = _own(rows)
+    return names if can_read(names) else [name for name in names if can_read([name])]
+
+
+def _own(rows: Rows) -> list[str]:
+    return [name for name in rows.schema if name != LISTED and not name.startswith("cmgate:")]
+
+
+def pick(scan: ScannedTable, measurement: Comparison, query: Query) -> Picked:
+    """Errors come first, the most confident at the top; ties keep the table's order."""
+    rows, outcomes = scan.source.rows, outcomes_of(scan)
+    filters = Filters(query, scan, measurement, outcomes)
+    plan = labelled(scan.plan, outcomes.labelled)
+    shown, error = readable(rows), outcomes.error()
+    keys = {
+        _RIGHT: ~outcomes.in_cell("wrong"),
+        _LEAN: pl.lit(0.0) if error is None else -error.fill_null(float("-inf")) + 0.0,
+    }
+    sorter = Sorter(list(keys), query.limit)
+    found = counted = 0
+
+    def take(frame: pl.LazyFrame) -> Tallies:
+        nonlocal found, counted
+        frame = plan.kept(frame).with_columns(**outcomes.columns)
+        for step in filters.steps:
+            frame = step(frame)
+        frame = frame.with_columns(**keys, **{_COUNT: plan.measures.get("count", 1)})
+        frame = frame.select(*map(column, shown), *keys, _COUNT)
+        sorter.add(frame.drop(_COUNT).clear().collect())
+        for batch in frame.collect_batches(engine="streaming"):
+            found, counted = found + batch.height, counted + int(batch[_COUNT].sum())
+            sorter.add(batch.drop(_COUNT))
+        return {}
+
+    rows.fold(list(dict.fromkeys([*shown, *scan.plan.reads])), take)
+    notes = filters.notes
+    if left_out := [name for name in _own(rows) if name not in shown]:
+        notes.append(f"Left out, as the table's files disagree on them: {listing(left_out)}.")
+    gate = scan.source.gate
+    others = [path for t in (gate.label_table, gate.baseline) if t for path in t.path or ()]
+    files = [*rows.files, *(file for path in others for file in glob(path, recursive=True))]
+    return Picked(sorter.finish(), found, counted, notes, files)

@@ -1,1 +1,0 @@
-"""Where rows are counted: on this machine or on Spark."""

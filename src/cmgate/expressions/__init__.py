@@ -1,0 +1,1 @@
+"""Column names, SQL, bins and dates, as row expressions."""

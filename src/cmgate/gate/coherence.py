@@ -1,0 +1,236 @@
+"""What can be told to be wrong with a gate before any data is read."""
+
+import codecs
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from math import inf, prod
+
+from cmgate.errors import ConfigError, listing, quoted, suggestion
+from cmgate.expressions.sql import named_columns
+from cmgate.expressions.times import parse_duration
+from cmgate.expressions.values import class_names
+from cmgate.gate.model import CHANGE_LIMITS, DISPARITY_LIMITS, Check, Gate, Location
+from cmgate.metrics.definition import Need, Wanted
+
+Problems = Iterator[tuple[Location, str]]
+
+_MAX_NAMED_SEGMENTS = 100_000
+_HOW_TO_GIVE: dict[Need, str] = {
+    "prediction": "predictions: set `columns.prediction`, or `cutoff` for the score",
+    "costs": "`costs`, such as [{actual: 1, predicted: 0, cost: 50}]",
+    "score": "scores: set `columns.score`",
+    "class scores": "a score for each class: set `columns.score` to {class: column, ...}",
+}
+
+
+def available(gate: Gate) -> set[Need]:
+    """What the gate's columns and keys provide to metrics."""
+    score, per_class = gate.columns.score, isinstance(gate.columns.score, dict)
+    provided: dict[Need, object] = {
+        "prediction": gate.columns.prediction or per_class or (score and gate.cutoff is not None),
+        "costs": gate.costs,
+        "score": score,
+        "probabilities": score,
+        "class scores": per_class,
+    }
+    return {need for need, present in provided.items() if present}
+
+
+def unmet(wanted: Wanted, provided: set[Need]) -> str | None:
+    missing = [how for need, how in _HOW_TO_GIVE.items() if need in wanted.metric.needs - provided]
+    return f"{wanted.name} needs {missing[0]}." if missing else None
+
+
+def problems(gate: Gate, judging: bool) -> Problems:
+    yield from _columns(gate, judging)
+    yield from _shaping(gate)
+    yield from _classes(gate)
+    yield from _baseline(gate)
+    if judging and not gate.checks:
+        yield ("checks",), "the gate has no checks. Add one: checks: [{metric: recall, min: 0.8}]"
+    names: set[str] = set()
+    for i, check in enumerate(gate.checks):
+        for key, problem in _check(gate, check, judging):
+            yield ("checks", i, key), problem
+        if check.name in names:
+            yield ("checks", i, "name"), f"two checks are named {quoted(check.name)}. Rename one."
+        names.update([check.name] if check.name else [])
+    yield from _waivers(gate)
+
+
+def _attempt(
+    location: Location, parse: Callable[..., object], text: str | None, *more: str
+) -> Problems:
+    try:
+        if text is not None:
+            parse(text, *more)
+    except ConfigError as error:
+        yield location, str(error)
+
+
+def _columns(gate: Gate, judging: bool) -> Problems:
+    roles = gate.columns
+    if judging and not roles.label:
+        yield ("columns",), "name the column of true classes: columns: {label: ...}, or --label."
+    if judging and not (roles.prediction or roles.score):
+        yield ("columns",), "name the model's column: `prediction` or `score`, or --prediction."
+    if roles.label and roles.label == roles.prediction:
+        yield ("columns",), f"{quoted(roles.label)} is both label and prediction. Change one."
+    if gate.cutoff is not None and not isinstance(roles.score, str):
+        yield (
+            ("cutoff",),
+            "a cutoff applies to one score column. Set `columns.score`, or remove it.",
+        )
+    if gate.label_table and not roles.id:
+        yield ("label_table",), "a label table is joined by id. Set `columns.id`, or --id."
+    elif (
+        gate.label_table and gate.label_table.id and len(gate.label_table.id) != len(roles.id or ())
+    ):
+        yield ("label_table", "id"), "name as many id columns here as in `columns.id`."
+    try:
+        codecs.lookup(gate.encoding or "utf-8")
+    except (LookupError, ValueError):
+        yield ("encoding",), f"there is no encoding {quoted(gate.encoding)}. Try cp1252 or latin-1."
+
+
+def _shaping(gate: Gate) -> Problems:
+    yield from _attempt(("where",), named_columns, gate.where, "where")
+    for name, sql in gate.derive.items():
+        yield from _attempt(("derive", name), named_columns, sql, f"derive.{name}")
+    if gate.window:
+        yield from _attempt(("window", "last"), parse_duration, gate.window.last)
+        yield from _attempt(("window", "lag"), parse_duration, gate.window.lag)
+    for name, expectation in gate.expect.items():
+        yield from _attempt(("expect", name, "newer_than"), parse_duration, expectation.newer_than)
+    for name, edges in gate.bins.items():
+        if isinstance(edges, list) and any(low >= high for low, high in pairwise(edges)):
+            yield ("bins", name), f"the edges of {quoted(name)} must rise, as in [25, 45, 65]."
+
+
+def _classes(gate: Gate) -> Problems:
+    score = gate.columns.score
+    for at, typed in ((("classes",), gate.classes), (("columns", "score"), score)):
+        if isinstance(typed, list | dict):
+            found = Counter(class_names(typed))
+            if None in found or len(found) < len(typed):
+                name = None if None in found else found.most_common(1)[0][0]
+                yield at, f"class {quoted(name)} is blank or listed twice. List each class once."
+    if len(gate.cell_costs) < len(gate.costs):
+        yield ("costs",), "a cell has two costs. Keep one."
+    if gate.classes and gate.positive is not None:
+        positive, *classes = class_names([gate.positive, *gate.classes])
+        if positive not in classes:
+            yield ("positive",), f"{quoted(positive)} is not among `classes`: {listing(classes)}."
+
+
+def _baseline(gate: Gate) -> Problems:
+    baseline = gate.baseline
+    if baseline is None:
+        return
+    yield from _attempt(("baseline", "where"), named_columns, baseline.where, "baseline.where")
+    if baseline.cutoff is not None and not isinstance(baseline.score or gate.columns.score, str):
+        yield ("baseline", "cutoff"), "a cutoff applies to one score column. Set `baseline.score`."
+
+
+def _check(gate: Gate, check: Check, judging: bool) -> Iterator[tuple[str, str]]:
+    try:
+        wanted = check.wanted
+    except ConfigError as error:
+        yield "metric", str(error)
+        return
+    metric = wanted.metric
+    has_model = gate.columns.prediction or gate.columns.score
+    if judging and has_model and (problem := unmet(wanted, available(gate))):
+        yield "metric", problem
+    yield from _limits(check, wanted)
+    if (check.class_ is not None or check.per_class) and not wanted.of_class:
+        key = "per_class" if check.per_class else "class"
+        yield (
+            key,
+            f"{wanted.name} is not a metric of one class. Remove `{key}`, or use recall or f1.",
+        )
+    if check.class_ is not None and check.per_class:
+        yield "per_class", "keep either `class` or `per_class`."
+    # Whatever has an interval at all has one in a multiclass table.
+    if check.evidence in ("significant", "proven") and not wanted.evidence("multiclass"):
+        yield "evidence", no_interval(wanted, check.evidence)
+    if stray := set(check.exclude or ()) - set(check.slicing):
+        yield "exclude", f"{listing(stray)} is not in `by`. Add it, or drop rows with `where`."
+    if prod(map(len, (check.segment or {}).values())) > _MAX_NAMED_SEGMENTS:
+        yield "segment", f"it names over {_MAX_NAMED_SEGMENTS:,} segments. Use `by` and `exclude`."
+    if judging and check.limits(*CHANGE_LIMITS) and gate.baseline is None:
+        key = next(iter(check.limits(*CHANGE_LIMITS)))
+        yield key, f"`{key}` needs a model to compare with. Add `baseline`, or --baseline."
+    if check.limits("max_regression", "min_improvement") and metric.better is None:
+        yield "metric", f"{wanted.name} has no better or worse direction. Use `max_change`."
+    yield from _disparity(check, wanted)
+
+
+def no_interval(wanted: Wanted, evidence: str) -> str:
+    return (
+        f"{wanted.name} has no valid interval, so it cannot be judged as `{evidence}`."
+        " Use `evidence: observed`, or a metric that `cmgate metrics` lists with an interval."
+    )
+
+
+def _limits(check: Check, wanted: Wanted) -> Iterator[tuple[str, str]]:
+    limits = check.limits()
+    if not limits:
+        yield "metric", f"the check on {wanted.name} has no limit. Add one, such as `min: 0.8`."
+    low, high = wanted.metric.range
+    compared = check.reference is not None
+    ranges = {
+        "min": (low, high),
+        "max": (low, high),
+        "min_ratio": (0.0, inf if compared else 1.0),
+        "max_ratio": (0.0 if compared else 1.0, inf),
+    }
+    for key, limit in limits.items():
+        least, most = ranges.get(key, (0.0, high - low))
+        if not least <= limit <= most:
+            hint = (
+                f" For {limit:g}%, write {limit / 100:g}."
+                if most <= 2 and most < limit <= 100
+                else ""
+            )
+            yield (
+                key,
+                f"`{key}: {limit:g}` is outside {least:g} to {most:g}, its range for"
+                f" {wanted.name}.{hint}",
+            )
+    for lower, upper in (("min", "max"), ("min_ratio", "max_ratio"))[: 1 + compared]:
+        if limits.get(lower, -inf) > limits.get(upper, inf):
+            yield lower, f"`{lower}` is above `{upper}`, so nothing can pass. Swap them."
+
+
+def _disparity(check: Check, wanted: Wanted) -> Iterator[tuple[str, str]]:
+    limits = check.limits(*DISPARITY_LIMITS)
+    if limits and not check.slicing:
+        yield next(iter(limits)), "a gap or ratio compares segments. Add `by`."
+    if check.limits("min_ratio", "max_ratio") and wanted.metric.name in ("mcc", "kappa"):
+        yield "metric", f"{wanted.name} can be negative, so its ratios mean nothing. Use `max_gap`."
+    if check.reference is None:
+        return
+    if not limits:
+        yield "reference", "`reference` needs `max_gap`, `min_ratio` or `max_ratio`."
+    elif check.slicing and check.reference_segment.keys() != set(check.slicing):
+        example = ", ".join(f"{column}: ..." for column in check.slicing)
+        yield "reference", f"give its value in each segment column: reference: {{{example}}}"
+
+
+def _waivers(gate: Gate) -> Problems:
+    named = {check.name: check for check in gate.checks if check.name}
+    for i, waiver in enumerate(gate.waivers):
+        if waiver.check not in named:
+            hint = suggestion(waiver.check, named) or " Give the check that `name`."
+            yield ("waivers", i, "check"), f"no check is named {quoted(waiver.check)}.{hint}"
+        elif stray := set(waiver.segment or ()) - set(named[waiver.check].slicing):
+            yield ("waivers", i, "segment"), f"that check has no segments of {listing(stray)}."
+        elif waiver.segment and _only_spreads(named[waiver.check]):
+            problem = "a gap or ratio without a `reference` is judged as a whole."
+            yield ("waivers", i, "segment"), f"{problem} Remove `segment`, or use `exclude`."
+
+
+def _only_spreads(check: Check) -> bool:
+    return check.reference is None and check.limits() == check.limits(*DISPARITY_LIMITS)

@@ -1,0 +1,290 @@
+"""The keys of a gate file. Their descriptions become the JSON Schema and the reference."""
+
+import datetime as dt
+from collections.abc import Callable, Mapping
+from pathlib import PurePath
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    WithJsonSchema,
+)
+
+from cmgate.expressions.values import class_names
+from cmgate.metrics.definition import Wanted
+from cmgate.metrics.registry import SPELLINGS, find
+
+Location = tuple[str | int, ...]
+
+
+def _as_text(value: object) -> object:
+    return str(value) if isinstance(value, int | float | dt.date | PurePath) else value
+
+
+def _as_list(value: object) -> object:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _not_a_flag(value: object) -> object:
+    return str(value) if isinstance(value, bool) else value
+
+
+def _unique(names: list[str]) -> list[str]:
+    return list(dict.fromkeys(names))
+
+
+def _or_just(key: str) -> Callable[[object], object]:
+    return lambda value: {key: value} if isinstance(value, str | PurePath | list) else value
+
+
+def _one_or_many(item: Mapping[str, Any]) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [item, {"type": "array", "items": item}]})
+
+
+_SCALAR = {"type": ["string", "number", "boolean"]}
+_SCALAR_OR_NULL = {"type": ["string", "number", "boolean", "null"]}
+
+Text = Annotated[str, Field(min_length=1), BeforeValidator(_as_text), WithJsonSchema(_SCALAR)]
+Number = Annotated[float, BeforeValidator(_not_a_flag)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+Texts = Annotated[
+    list[Text],
+    Field(min_length=1),
+    BeforeValidator(_as_list),
+    AfterValidator(_unique),
+    _one_or_many(_SCALAR),
+]
+Values = Annotated[
+    list[Text | None], Field(min_length=1), BeforeValidator(_as_list), _one_or_many(_SCALAR_OR_NULL)
+]
+Selection = Annotated[dict[Text, Values], Field(min_length=1)]
+Score = Text | Annotated[dict[Text, Text], Field(min_length=2)]
+Evidence = Literal["observed", "significant", "proven"]
+Calendar = Literal["hour", "day", "week", "month", "quarter", "year"]
+
+VALUE_LIMITS = ("min", "max")
+DISPARITY_LIMITS = ("max_gap", "min_ratio", "max_ratio")
+CHANGE_LIMITS = ("max_regression", "min_improvement", "max_change")
+
+
+def _key(description: str, default: Any = None, **more: Any) -> Any:
+    return Field(default, description=description, **more)
+
+
+class GateSection(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class ColumnRoles(GateSection):
+    """Which column plays which role. Each may name a derived column or a struct field (a.b)."""
+
+    label: Text | None = _key("The true class. A list column means multilabel.")
+    prediction: Text | None = _key("The predicted class. Without it, `score` decides.")
+    score: Score | None = _key("The score of the positive class, or a column for each class.")
+    weight: Text | None = _key("The weight of a row.")
+    count: Text | None = _key("For an aggregated table: how many rows a row stands for.")
+    id: Texts | None = _key("What identifies a row in joins: one column or a list.")
+
+
+class Window(GateSection):
+    """Keep the rows from `as_of - lag - last` up to, but not including, `as_of - lag`."""
+
+    column: Text = _key("A column of dates or times.", ...)
+    last: Text = _key("The length of the window, such as 7d or 26h.", ...)
+    lag: Text | None = _key("How long before `as_of` the window ends.")
+
+
+class LabelTable(GateSection):
+    """Labels that arrive later, joined to the predictions by id."""
+
+    path: Texts = _key("Where the labels are.", ...)
+    id: Texts | None = _key("Its id columns, if they are named differently there.")
+    fill_missing: Text | None = _key("The label of a row that it does not list.")
+    latest_by: Text | None = _key("Of rows with one id, take the one where this is highest.")
+
+
+class Expectation(GateSection):
+    """More schema for one column."""
+
+    type: Literal["number", "integer", "text", "boolean", "date", "timestamp"] | None = _key(
+        "What the column holds. Text passes if it can be read as that."
+    )
+    nullable: bool = _key("Whether values may be missing.", True)
+    values: Values | None = _key("The only values allowed.")
+    present: Values | None = _key("Values that must occur.")
+    min: Number | None = _key("The lowest value allowed.")
+    max: Number | None = _key("The highest value allowed.")
+    newer_than: Text | None = _key("How old the newest row may be, before the window: 26h.")
+
+
+class Baseline(GateSection):
+    """The model to compare with: other columns, other rows, another table or a saved result."""
+
+    prediction: Text | None = _key("The column of its predictions.")
+    score: Score | None = _key("The column or columns of its scores.")
+    cutoff: Number | None = _key("Its cutoff, if not the gate's.")
+    where: Text | None = _key("Its rows; replaces the gate's `where`.")
+    path: Texts | None = _key("Another table, or a result saved as .json.")
+    if_missing: Literal["error", "warn"] = _key("What to do if `path` does not exist.", "error")
+
+
+class Cost(GateSection):
+    """The cost of one cell of the matrix. Cells not listed cost nothing."""
+
+    actual: Text = _key("The true class.", ...)
+    predicted: Text = _key("The predicted class.", ...)
+    cost: Number = _key("The cost of one such row.", ...)
+
+
+class Check(GateSection):
+    """A limit on a metric."""
+
+    metric: Annotated[
+        Text, WithJsonSchema({"anyOf": [{"enum": list(SPELLINGS)}, {"type": "string"}]})
+    ] = _key("See `cmgate metrics`.", ...)
+    name: Text | None = _key("Its name in reports, waivers and `cmgate rows`.")
+    by: Texts | None = _key("Judge each segment of this column, or of these columns crossed.")
+    segment: Selection | None = _key("Judge only these segments; each must occur.")
+    exclude: Selection | None = _key("Leave out these segments.")
+    class_: Text | None = _key("Judge this class against the rest.", alias="class")
+    per_class: bool = _key("Judge each class against the rest.", False)
+    beta: Number | None = _key("For `f_beta`: how many times recall outweighs precision.")
+    k: Number | None = _key("For `top_k_accuracy`; 2 by default.")
+    at: Number | None = _key("For `recall_at_precision` and `recall_at_fpr`.")
+    min: Number | None = _key("The lowest value allowed.")
+    max: Number | None = _key("The highest value allowed.")
+    max_gap: Number | None = _key("Highest minus lowest segment, or distance from `reference`.")
+    min_ratio: Number | None = _key("Lowest over highest segment, or each over `reference`.")
+    max_ratio: Number | None = _key("Highest over lowest segment, or each over `reference`.")
+    reference: Text | dict[Text, Text | None] | None = _key("The segment to compare others with.")
+    max_regression: Number | None = _key("How much worse than the baseline it may be.")
+    min_improvement: Number | None = _key("How much better than the baseline it must be.")
+    max_change: Number | None = _key("How far from the baseline it may be, either way.")
+    min_support: int = _key("Skip segments with less support.", 0, ge=0, le=2**62)
+    max_failing: Share = _key("The share of entries that may breach; they then warn.", 0.0)
+    severity: Literal["error", "fail", "warn"] = _key("`warn` never fails the run.", "error")
+    evidence: Evidence | None = _key("How sure a verdict must be; the gate's by default.")
+
+    @property
+    def wanted(self) -> Wanted:
+        return find(self.metric, beta=self.beta, k=self.k, at=self.at)
+
+    @property
+    def slicing(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*(self.by or ()), *(self.segment or ())]))
+
+    @property
+    def reference_segment(self) -> dict[str, str | None]:
+        """The reference's value in each column. A column that `segment` fixes goes unsaid."""
+        fixed = {column: v[0] for column, v in (self.segment or {}).items() if len(v) == 1}
+        if isinstance(self.reference, dict):
+            return fixed | self.reference
+        free = [column for column in self.slicing if column not in fixed] or self.slicing
+        return fixed | {free[0]: self.reference}
+
+    def limits(self, *names: str) -> dict[str, float]:
+        """The limits that it sets, among `names` or of any kind."""
+        names = names or VALUE_LIMITS + DISPARITY_LIMITS + CHANGE_LIMITS
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+
+class Waiver(GateSection):
+    """Lets a named check breach for a while."""
+
+    check: Text = _key("The name of the check.", ...)
+    until: dt.date = _key("The last day on which it applies, in UTC.", ...)
+    reason: Text = _key("Why; shown in every report.", ...)
+    segment: Selection | None = _key("Waive only these segments.")
+
+
+class Gate(GateSection):
+    """A cmgate gate: where the predictions are, and the limits that they must keep."""
+
+    name: Text | None = _key("Its name in reports and history; the file's name by default.")
+    runbook: Text | None = _key("A link or a line, shown with failures.")
+    data: Texts | None = _key("Files, folders, globs or URLs, relative to the gate file.")
+    columns: ColumnRoles = Field(default_factory=ColumnRoles)
+    separator: Text | None = _key("For multilabel written as text: what stands between tags.")
+    encoding: Text | None = _key("Of text tables that are neither UTF-8 nor marked.")
+    positive: Text | None = _key("The positive class of a binary table.")
+    cutoff: Number | None = _key("A score at or above it predicts the positive class.")
+    classes: Annotated[list[Text], Field(min_length=1)] | None = _key(
+        "The allowed labels, in display order."
+    )
+    where: Text | None = _key("Keep only these rows: Polars SQL, row by row.")
+    window: Window | None = None
+    derive: dict[Text, Text] = _key("New columns: a name and its SQL.", {})
+    bins: dict[Text, Calendar | Annotated[list[Number], Field(min_length=1, max_length=1000)]] = (
+        _key("How a column is cut when it is a segment: rising edges, or a calendar unit.", {})
+    )
+    label_table: (
+        Annotated[
+            LabelTable,
+            BeforeValidator(_or_just("path"), json_schema_input_type=LabelTable | str | list[str]),
+        ]
+        | None
+    ) = None
+    max_missing_labels: Share = _key("The share of rows that may lack a label.", 0.0)
+    invalid_predictions: Literal["error", "wrong"] = _key(
+        "What a prediction that is missing or outside `classes` counts as.", "error"
+    )
+    expect: dict[Text, Expectation] = _key("More schema, by column.", {})
+    baseline: (
+        Annotated[
+            Baseline, BeforeValidator(_or_just("path"), json_schema_input_type=Baseline | str)
+        ]
+        | None
+    ) = None
+    segments: list[Texts] = _key("Slicings to report even where no check names them.", [])
+    costs: list[Cost] = _key("What errors cost, for the metric `cost`.", [])
+    evidence: Evidence = _key("The default for checks.", "observed")
+    confidence: Number = _key("Of intervals and of the whole run.", 0.95, ge=0.5, le=0.999999)
+    checks: list[Check] = _key("The limits.", [])
+    waivers: list[Waiver] = _key("Breaches that are tolerated for a while.", [])
+
+    _file: str | None = PrivateAttr(None)
+    _lines: Mapping[Location, int] = PrivateAttr({})
+
+    @property
+    def file(self) -> str | None:
+        return self._file
+
+    def line(self, *location: str | int) -> int | None:
+        return line_of(self._lines, location)
+
+    def locate(self, *location: str | int) -> str:
+        """The start of a message about one of its keys."""
+        return place(self._file, self._lines, location)
+
+    @property
+    def cell_costs(self) -> dict[tuple[str | None, ...], float]:
+        """(actual, predicted) -> cost"""
+        return {tuple(class_names([c.actual, c.predicted])): c.cost for c in self.costs}
+
+    @property
+    def slicings(self) -> list[tuple[str, ...]]:
+        """Overall, then each set of columns that is reported or checked, once."""
+        found: dict[frozenset[str], tuple[str, ...]] = {}
+        for columns in ((), *self.segments, *(check.slicing for check in self.checks)):
+            found.setdefault(frozenset(columns), tuple(columns))
+        return list(found.values())
+
+
+def line_of(lines: Mapping[Location, int], location: Location) -> int | None:
+    """The line of a key, or else of the nearest key around it."""
+    while location and location not in lines:
+        location = location[:-1]
+    return lines.get(location)
+
+
+def place(file: str | None, lines: Mapping[Location, int], location: Location) -> str:
+    line = line_of(lines, location)
+    if file and line:
+        return f"{file}, line {line}: "
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)
+    return f"{path.lstrip('.') or file or 'The gate'}: "

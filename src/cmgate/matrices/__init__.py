@@ -1,0 +1,1 @@
+"""From tallies to confusion matrices and the metrics of scores."""

@@ -1,1 +1,0 @@
-"""From a gate and its tables to validated counts."""

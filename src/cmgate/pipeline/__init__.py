@@ -1,0 +1,1 @@
+"""The stages of a run, in order. Start at `run.py`."""

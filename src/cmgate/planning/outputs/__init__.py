@@ -1,0 +1,1 @@
+"""Labels, predictions and scores, in whatever shape a model wrote them."""

@@ -1,0 +1,1 @@
+"""What a run found: its model, its frames and its JSON."""

@@ -1,0 +1,30 @@
+"""The engine for a cluster: Spark moves the rows, and Polars counts them on its executors."""
+
+from functools import cache, partial
+from importlib.util import find_spec
+from typing import Any
+
+from cmgate.counting.engine import Opener
+from cmgate.errors import ConfigError
+
+
+def is_spark_frame(data: object) -> bool:
+    """Told by its class's name, so that a local run never imports PySpark."""
+    kinds = type(data).__mro__
+    return any(k.__module__.startswith("pyspark.sql") and k.__name__ == "DataFrame" for k in kinds)
+
+
+def spark_opener(data: Any, master: str | None, table: str | None) -> tuple[object, Opener]:
+    """What to open, which is `data` or the catalogue's `table`, and how to open a run's tables."""
+    if missing := [name for name in ("pyspark", "pandas") if find_spec(name) is None]:
+        raise ConfigError(
+            f"The Spark engine needs {' and '.join(missing)}."
+            " Install the extra cmgate[spark] with: pip install pyspark pandas"
+        )
+    from cmgate.spark.feeds import CatalogueTable
+    from cmgate.spark.session import session_on
+    from cmgate.spark.spark_engine import open_spark
+
+    # Spark takes seconds to start, so a wrong path or column is reported before it does.
+    session = cache(lambda: data.sparkSession if is_spark_frame(data) else session_on(master))
+    return data if table is None else CatalogueTable(table), partial(open_spark, session)

@@ -1,0 +1,1 @@
+"""Paths, addresses and files, with the standard library alone."""

@@ -1,0 +1,1 @@
+"""Opening files, folders, URLs and frames as tables."""

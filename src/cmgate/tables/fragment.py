@@ -1,0 +1,122 @@
+"""One file or frame of a table, whatever its format."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from cmgate.errors import DataError, quoted
+from cmgate.storage.redaction import redact
+from cmgate.tables.table import Part
+
+# What libraries raise on bad bytes. PyArrow's errors derive from these built-in ones.
+READ_ERRORS = (
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+    OSError,
+    ValueError,
+    TypeError,
+    LookupError,
+    OverflowError,
+    MemoryError,
+    RuntimeError,
+)
+REWRITE = "Write the file again, or leave it out."
+
+
+@dataclass(frozen=True)
+class Location:
+    """Where a source's bytes are, and what messages call it."""
+
+    name: str
+    path: str  # absolute, or a URL
+    partition: Mapping[str, str | None] = field(default_factory=dict)
+
+    @property
+    def remote(self) -> bool:
+        return "://" in self.path
+
+
+class Fragment:
+    """Rows with one schema. Formats override what they do differently."""
+
+    checksummed = True  # false where it is known that `verify` has nothing to do
+    delimited = False
+    largest_group = 0  # of rows that are decoded together
+    typed = True  # false where the types are a reading of text, and text would do as well
+
+    def __init__(self, location: Location, schema: Mapping[str, pl.DataType]) -> None:
+        self.location = location
+        self.schema = schema
+        self.rows: int | None = None
+
+    def scan(self, columns: Sequence[str]) -> Part:
+        """Every row, with at least these of its own columns."""
+        raise NotImplementedError
+
+    def cuts(self) -> Sequence[int] | None:
+        """The rows at which it is cheap to start reading; None if any will do."""
+        return None
+
+    def verify(self, columns: Sequence[str]) -> None:
+        """Raise DataError if checksums show damage."""
+
+
+class FrameFragment(Fragment):
+    """A source that is one Polars query, whose columns may repeat a name."""
+
+    def __init__(
+        self, location: Location, frame: pl.LazyFrame, names: Sequence[str] | None = None
+    ) -> None:
+        """`names` go with the frame's columns by position, in place of their own."""
+        own = frame.collect_schema()
+        self.frame = frame
+        self.names = own.names() if names is None else names
+        self._agreed: set[str] = set()
+        schema: dict[str, pl.DataType] = {}
+        for name, dtype in zip(self.names, own.dtypes(), strict=True):
+            schema.setdefault(name, dtype)
+        super().__init__(location, schema)
+
+    def scan(self, columns: Sequence[str]) -> Part:
+        picked = [self._only_copy(name).alias(name) for name in columns]
+        return Part(self.frame.select(picked) if picked else self.frame, self.rows)
+
+    def _only_copy(self, name: str) -> pl.Expr:
+        first, *copies = (pl.nth(at) for at, own in enumerate(self.names) if own == name)
+        if copies and name not in self._agreed:
+            differ = pl.any_horizontal(first.ne_missing(copy) for copy in copies)
+            if self.frame.select(differ.any()).collect(engine="streaming").item():
+                raise DataError(
+                    f"{shown(self.location)} has {len(copies) + 1} columns named {quoted(name)}, "
+                    "and their values differ. Rename or remove all but one."
+                )
+            self._agreed.add(name)
+        return first
+
+
+def shown(location: Location) -> str:
+    """A source's name for a message: whole, and safe for a terminal."""
+    return location.name if location.name.isprintable() else repr(location.name)
+
+
+def unreadable(location: Location, cause: BaseException | str, fix: str = REWRITE) -> DataError:
+    """The error for a source that cannot be read, with the gist of a library's complaint."""
+    if isinstance(cause, BaseException):
+        text = redact(getattr(cause, "strerror", None) or str(cause)).strip()
+        gist = text.partition("\n")[0].partition(": <?xml")[0][:400] or type(cause).__name__
+        cause = gist if gist.isprintable() else repr(gist)
+    return DataError(f"Cannot read {shown(location)}: {cause.rstrip('.')}. {fix}")
+
+
+@contextmanager
+def reading(location: Location, fix: str = REWRITE) -> Iterator[None]:
+    """Turn a library's failure into a DataError that names the source."""
+    try:
+        yield
+    except PermissionError as error:
+        raise unreadable(location, error, "Check who may read it.") from None
+    except READ_ERRORS as error:
+        # No chaining: the library's own text may hold credentials.
+        raise unreadable(location, error, fix) from None

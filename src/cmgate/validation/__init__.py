@@ -1,0 +1,1 @@
+"""The Pandera schema that decides whether a table is valid."""
