@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 
 from cmgate.errors import DataError
 from cmgate.reports import View, render
+from cmgate.reports.escaping import printable
 from cmgate.reports.markdown import escaped
-from cmgate.reports.wording import printable
 from cmgate.result.run_result import RunResult
 from tests.reports.samples import (
     HOSTILE,

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from cmgate.errors import DataError
-from cmgate.reports import wording
+from cmgate.reports import escaping, wording
 from cmgate.result.run_result import RunResult
 from tests.reports.samples import HOSTILE, assert_inert, discovered, everything
 
@@ -18,21 +18,21 @@ PIECES = st.sampled_from([*" :#[\n\r\x1b\x85\u202e\udc80a", "::", "##[", "##vso[
 @settings(derandomize=True, database=None)
 @given(st.lists(PIECES).map("".join))
 def test_printable_text_is_one_inert_line_even_when_wrapped_at_spaces(text):
-    line = wording.printable(text)
+    line = escaping.printable(text)
     assert "\n" not in line
     assert_inert(line.replace(" ", "\n"))
-    assert wording.printable(line) == line
+    assert escaping.printable(line) == line
 
 
 @pytest.mark.parametrize("text", ["Tromsø", "東京", "std::vector", "a [b] #1", r"C:\data"])
 def test_ordinary_text_is_printed_as_it_is(text):
-    assert wording.printable(text) == text
+    assert escaping.printable(text) == text
 
 
 @pytest.mark.parametrize("text", [*HOSTILE, "it's \\ $HOME!\n"])
 def test_a_pasted_command_gives_the_shell_the_same_words(text):
     text = text.replace("\0", "")
-    command = wording.pasteable(shlex.join(["printf", "%s", text]))
+    command = escaping.pasteable(shlex.join(["printf", "%s", text]))
     assert_inert(command)
     assert "\n" not in command
     assert subprocess.check_output(["bash", "-c", command]).decode() == text
@@ -40,7 +40,7 @@ def test_a_pasted_command_gives_the_shell_the_same_words(text):
 
 def test_a_pasted_check_is_the_same_yaml():
     snippet = '- segment: {a: "##[x] \u202e ::y"}\n  max: 0.1\n'
-    shown = "\n".join(wording.pasteable_yaml(snippet))
+    shown = "\n".join(escaping.pasteable_yaml(snippet))
     assert_inert(shown)
     assert YAML(typ="safe").load(shown) == YAML(typ="safe").load(snippet)
 

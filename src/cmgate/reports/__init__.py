@@ -16,6 +16,8 @@ class View:
     transpose: bool = False  # confusion matrices with a row per predicted class
     width: int = 80
     color: bool = False
+    verbose: bool = False  # every section of a gate's text report, not only what failed
+    show_values: bool = False  # quote cells of the table even in reports made for sharing
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from cmgate.reports import View
-from cmgate.reports.entries import without_control_codes
+from cmgate.reports.escaping import without_control_codes
 from cmgate.reports.table import table
 from cmgate.result.run_result import RunResult
 

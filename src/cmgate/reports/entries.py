@@ -1,14 +1,11 @@
 """What the formats for machines share: each check entry under names that no other entry has."""
 
-from collections.abc import Mapping
-
 import polars as pl
 
-from cmgate.reports.wording import ESCAPES, limit_words
+from cmgate.reports.escaping import replaced as replaced
+from cmgate.reports.wording import limit_words
 from cmgate.result.run_result import RunResult
 
-# The formats for machines have their own ways to hold a tab or a line break.
-_CONTROL_CODES = {char: escape for char, escape in ESCAPES.items() if char not in "\t\n"}
 _CHECK = {
     "name": pl.String,
     "metric": pl.String,
@@ -16,14 +13,6 @@ _CHECK = {
     "limit": pl.String,
     "check_status": pl.String,
 }
-
-
-def without_control_codes(text: pl.Expr) -> pl.Expr:
-    return replaced(text, _CONTROL_CODES).str.replace_all(r"(##[A-Za-z]*)\[", r"${1}\[")
-
-
-def replaced(text: pl.Expr, replacements: Mapping[str, str]) -> pl.Expr:
-    return text.str.replace_many(list(replacements), list(replacements.values()))
 
 
 def literal(text: str | None) -> pl.Expr:

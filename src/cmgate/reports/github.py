@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from cmgate.errors import CmgateError, counted
 from cmgate.reports import View, render
-from cmgate.reports.wording import entry_place, printable, shortened
+from cmgate.reports.escaping import printable
+from cmgate.reports.wording import entry_place, shortened
 
 if TYPE_CHECKING:
     from cmgate.result.run_result import RunResult

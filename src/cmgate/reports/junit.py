@@ -3,14 +3,8 @@
 import polars as pl
 
 from cmgate.reports import View
-from cmgate.reports.entries import (
-    checks,
-    entries,
-    literal,
-    numbered,
-    replaced,
-    without_control_codes,
-)
+from cmgate.reports.entries import checks, entries, literal, numbered
+from cmgate.reports.escaping import replaced, without_control_codes
 from cmgate.reports.wording import verdict_line, waiver_words
 from cmgate.result.run_result import RunResult
 

@@ -4,16 +4,10 @@ import re
 from dataclasses import replace
 
 from cmgate.reports import View
+from cmgate.reports.escaping import guard_line_starts, printable
 from cmgate.reports.outline import outline, usual_top
 from cmgate.reports.outline.blocks import Block, Cell, Code, Grid, Line, Link, Section, span
-from cmgate.reports.wording import (
-    guard_line_starts,
-    is_address,
-    outcome,
-    printable,
-    shortened,
-    verdict_word,
-)
+from cmgate.reports.wording import is_address, outcome, shortened, verdict_word
 from cmgate.result.run_result import RunResult
 
 # A comment holds 65,536 characters. The rest is room for whoever posts it to add a marker.

@@ -7,15 +7,8 @@ from typing import get_args
 import polars as pl
 
 from cmgate.reports import View, selection
-from cmgate.reports.entries import (
-    checks,
-    entries,
-    literal,
-    numbered,
-    replaced,
-    segments,
-    without_control_codes,
-)
+from cmgate.reports.entries import checks, entries, literal, numbered, segments
+from cmgate.reports.escaping import replaced, without_control_codes
 from cmgate.reports.wording import segment_words
 from cmgate.result.run_result import STATUS_ORDER, RunResult, Status
 

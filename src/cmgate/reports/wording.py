@@ -1,12 +1,15 @@
-"""The words and numbers that all reports share, and users' text made safe to print."""
+"""The words and numbers that all reports share."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from cmgate.errors import counted
+from cmgate.reports.escaping import ESCAPES as ESCAPES
+from cmgate.reports.escaping import guard_line_starts as guard_line_starts
+from cmgate.reports.escaping import pasteable_yaml as pasteable_yaml
+from cmgate.reports.escaping import printable as printable
 
 if TYPE_CHECKING:
     from cmgate.result.run_result import CheckSummary, RunResult, WaiverUse
@@ -14,64 +17,7 @@ if TYPE_CHECKING:
 UNDEFINED = "n/a"
 COUNTS = ("rows", "support", "tp", "fp", "fn", "tn")
 
-# Control codes, line separators, marks that reorder text, and the two characters XML forbids.
-_UNPRINTABLE = (
-    *range(0x20),
-    *range(0x7F, 0xA0),
-    0x061C,
-    0x200E,
-    0x200F,
-    *range(0x2028, 0x202F),
-    *range(0x2066, 0x206A),
-    0xFFFE,
-    0xFFFF,
-)
-ESCAPES = {chr(code): ascii(chr(code))[1:-1] for code in _UNPRINTABLE}
-_TRANSLATION = str.maketrans(ESCAPES)
-
-# CI runners obey `##[name]` or `##vso[name]` anywhere, and `::name::` at the start of a line.
-_BRACKET_COMMAND = re.compile(r"(##[A-Za-z]*)\[")
-_COLONS_AT_WORD_START = re.compile(r"(?<!\S)::")
-_COLONS_AT_LINE_START = re.compile(r"^([^\S\n]*)::", re.MULTILINE)
-
 _OUTCOMES = {"fail": "failed", "warn": "warned", "inconclusive": "inconclusive", "waived": "waived"}
-
-
-def printable(text: object) -> str:
-    """One line that a terminal or a CI log shows as text, also once it is wrapped at spaces."""
-    line = str(text).encode(errors="backslashreplace").decode().translate(_TRANSLATION)
-    return _COLONS_AT_WORD_START.sub(r"\\::", _BRACKET_COMMAND.sub(r"\1\\[", line))
-
-
-def guard_line_starts(text: str) -> str:
-    """For printable text that was then broken inside words, which can put `::` first on a line."""
-    return _COLONS_AT_LINE_START.sub(r"\1\\::", text)
-
-
-def pasteable(command: str) -> str:
-    """The same shell command on one printable line, with `$'...'` words where it needs them."""
-    if not _needs_escapes(command):
-        return command
-    return " ".join(
-        _escaped_word(word) if _needs_escapes(word) else shlex.quote(word)
-        for word in shlex.split(command)
-    )
-
-
-def _needs_escapes(text: str) -> bool:
-    return not text.isprintable() or bool(_BRACKET_COMMAND.search(text))
-
-
-def _escaped_word(word: str) -> str:
-    data = word.encode(errors="surrogateescape")
-    plain = (chr(b) if 32 <= b < 127 and b not in b"\\'[!" else f"\\x{b:02x}" for b in data)
-    return f"$'{''.join(plain)}'"
-
-
-def pasteable_yaml(snippet: str) -> list[str]:
-    """Its lines, printable. YAML reads these escapes back, in the double quotes that they need."""
-    lines = snippet.rstrip("\n").split("\n")
-    return [_BRACKET_COMMAND.sub(r"\1\\x5b", line.translate(_TRANSLATION)) for line in lines]
 
 
 def is_address(text: str) -> bool:

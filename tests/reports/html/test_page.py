@@ -4,7 +4,8 @@ import pytest
 
 from cmgate.errors import DataError
 from cmgate.reports import View, render
-from cmgate.reports.wording import interval, printable
+from cmgate.reports.escaping import printable
+from cmgate.reports.wording import interval
 from cmgate.result.run_result import RunResult
 from tests.reports import samples
 

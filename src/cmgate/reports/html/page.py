@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from cmgate import __version__
 from cmgate.errors import counted
-from cmgate.reports import wording
+from cmgate.reports import escaping, wording
 
 _PACKAGE = "cmgate.reports.html"
 
@@ -37,8 +37,8 @@ def _environment() -> Environment:
         interval=wording.interval,
         limit_words=wording.limit_words,
         number=wording.number,
-        pasteable=wording.pasteable,
-        pasteable_yaml=wording.pasteable_yaml,
+        pasteable=escaping.pasteable,
+        pasteable_yaml=escaping.pasteable_yaml,
         metric_value=wording.metric_value,
         amount=wording.amount,
         waiver_words=wording.waiver_words,
@@ -55,7 +55,7 @@ def _environment() -> Environment:
 
 def _visible(value: object) -> object:
     """Escaping leaves control codes and marks that reorder text; this spells them out."""
-    return wording.printable(value) if type(value) is str else value
+    return escaping.printable(value) if type(value) is str else value
 
 
 def _asset(name: str) -> Markup:

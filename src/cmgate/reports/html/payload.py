@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from cmgate.reports.wording import ESCAPES
+from cmgate.reports.escaping import ESCAPES
 
 
 class Payload(NamedTuple):

@@ -6,6 +6,7 @@ import polars as pl
 
 from cmgate.errors import counted
 from cmgate.reports import selection
+from cmgate.reports.escaping import pasteable
 from cmgate.reports.outline.blocks import (
     Block,
     Cell,
@@ -26,7 +27,6 @@ from cmgate.reports.wording import (
     limit_words,
     metric_value,
     number,
-    pasteable,
     percent,
     signed,
 )

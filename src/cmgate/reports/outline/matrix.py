@@ -7,8 +7,9 @@ from rich.cells import cell_len
 
 from cmgate.errors import counted
 from cmgate.reports import View, selection
+from cmgate.reports.escaping import printable
 from cmgate.reports.outline.blocks import Grid, Section, Span, more, strong
-from cmgate.reports.wording import amount, percent, printable, shortened
+from cmgate.reports.wording import amount, percent, shortened
 from cmgate.result.run_result import RunResult
 
 _MOST_IN_GRID = 12

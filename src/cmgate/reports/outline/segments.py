@@ -7,6 +7,7 @@ import polars as pl
 
 from cmgate.errors import counted
 from cmgate.reports import selection
+from cmgate.reports.escaping import pasteable_yaml
 from cmgate.reports.outline.blocks import (
     Block,
     Cell,
@@ -22,15 +23,7 @@ from cmgate.reports.outline.blocks import (
     strong,
 )
 from cmgate.reports.outline.metrics import change, interval_heading, row, why_undefined
-from cmgate.reports.wording import (
-    amount,
-    interval,
-    metric_value,
-    number,
-    pasteable_yaml,
-    segment_words,
-    signed,
-)
+from cmgate.reports.wording import amount, interval, metric_value, number, segment_words, signed
 from cmgate.result.run_result import BREACHES, RunResult
 
 _SHORT = {"false_positive_rate": "fpr", "false_negative_rate": "fnr"}

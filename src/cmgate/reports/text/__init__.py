@@ -5,17 +5,12 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from cmgate.reports import View
+from cmgate.reports.escaping import guard_line_starts, printable
 from cmgate.reports.outline import outline
 from cmgate.reports.outline.blocks import Block, Code, Grid, Line, Link, Section
 from cmgate.reports.text.page import INDENT, STYLES, Page, margin
 from cmgate.reports.text.table import table_lines
-from cmgate.reports.wording import (
-    guard_line_starts,
-    is_address,
-    printable,
-    verdict_line,
-    verdict_word,
-)
+from cmgate.reports.wording import is_address, verdict_line, verdict_word
 from cmgate.result.run_result import RunResult
 
 

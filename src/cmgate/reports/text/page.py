@@ -6,8 +6,9 @@ from rich.console import Console
 from rich.text import Text
 
 from cmgate.reports import View
+from cmgate.reports.escaping import printable
 from cmgate.reports.outline.blocks import Cell, span
-from cmgate.reports.wording import printable, shortened
+from cmgate.reports.wording import shortened
 
 INDENT = 2
 STYLES = {
