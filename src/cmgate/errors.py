@@ -1,15 +1,32 @@
 """The errors that users see, each with its exit code, and the phrases that they share."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from difflib import get_close_matches
 from typing import ClassVar
+
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # noncharacters, which Unicode keeps for a program's own use
+_PRIVATE = re.compile(f"{_OPEN}[^{_CLOSE}]*{_CLOSE}?")
 
 
 class CmgateError(Exception):
     """A failure with a message for the user. Raised as is, it is neither config's nor data's."""
 
     exit_code: ClassVar[int] = 4
+
+    def __str__(self) -> str:
+        return self.marked.replace(_OPEN, "").replace(_CLOSE, "")
+
+    @property
+    def marked(self) -> str:
+        """The message with the marks of `private`, to build another message from."""
+        return super().__str__()
+
+    @property
+    def shareable(self) -> str:
+        """The message without the cells that it quotes."""
+        return _PRIVATE.sub("", self.marked)
 
 
 class ConfigError(CmgateError):
@@ -22,6 +39,14 @@ class DataError(CmgateError):
     """The data cannot be read, lacks a column or breaks its schema."""
 
     exit_code = 3
+
+
+def private(text: str) -> str:
+    """Mark the part of an error's message that quotes cells. Reports for sharing leave it out.
+
+    The message must read well without it: `f"has 3 bad rows{private(f', such as {cell}')}."`
+    """
+    return _OPEN + text.replace(_OPEN, "").replace(_CLOSE, "") + _CLOSE
 
 
 def quoted(value: object) -> str:

@@ -10,10 +10,10 @@ from cmgate.errors import ConfigError, listing, quoted, suggestion
 from cmgate.expressions.sql import named_columns
 from cmgate.expressions.times import parse_duration
 from cmgate.expressions.values import class_names
-from cmgate.gate.model import CHANGE_LIMITS, DISPARITY_LIMITS, Check, Gate, Location
+from cmgate.gate.model import CHANGE_LIMITS, DISPARITY_LIMITS, Check, Gate, KeyPath
 from cmgate.metrics.definition import Need, Wanted
 
-Problems = Iterator[tuple[Location, str]]
+Problems = Iterator[tuple[KeyPath, str]]
 
 _MAX_NAMED_SEGMENTS = 100_000
 _HOW_TO_GIVE: dict[Need, str] = {
@@ -60,7 +60,7 @@ def problems(gate: Gate, judging: bool) -> Problems:
 
 
 def _attempt(
-    location: Location, parse: Callable[..., object], text: str | None, *more: str
+    location: KeyPath, parse: Callable[..., object], text: str | None, *more: str
 ) -> Problems:
     try:
         if text is not None:

@@ -13,7 +13,8 @@ from cmgate.errors import ConfigError, quoted, suggestion
 from cmgate.expressions.names import folded
 from cmgate.expressions.sql import named_columns
 from cmgate.gate.coherence import problems
-from cmgate.gate.model import ColumnRoles, Gate, Location, place
+from cmgate.gate.model import Baseline, ColumnRoles, Gate, KeyPath, place
+from cmgate.gate.references import class_names_in, schema_named
 from cmgate.gate.yaml_document import read_document
 
 Config = str | os.PathLike[str] | Mapping[str, Any]
@@ -38,13 +39,28 @@ SETTINGS: dict[str, tuple[str, ...]] = {
             "confidence",
             "window",
             "expect",
+            "header",
+            "schema",
+            "class_names",
+            "logits",
+            "score_of",
+            "lists",
+            "missing_values",
+            "abstain",
+            "estimate_from",
+            "metrics",
         ]
     },
     "by": ("segments",),
     "label_table": ("label_table", "path"),
     "baseline": ("baseline", "path"),
-    **{f"baseline_{key}": ("baseline", key) for key in ("prediction", "score", "cutoff", "where")},
+    "known_at": ("label_table", "known_at"),
+    **{
+        f"baseline_{key}": ("baseline", key)
+        for key in Baseline.model_fields.keys() - {"path", "if_missing"}
+    },
 }
+_PATH_KEYS = ("data", "label_table", "baseline", "schema", "estimate_from", "extends")
 _MOST_PROBLEMS = 20
 
 
@@ -62,7 +78,7 @@ def load_gate(
 ) -> Gate:
     """`judging` is for `check`, which needs checks and takes no column by convention."""
     file: str | None = None
-    lines: dict[Location, int] = {}
+    lines: dict[KeyPath, int] = {}
     if isinstance(config, str | os.PathLike):
         file = os.fspath(config)
         document, lines = read_document(file)
@@ -74,9 +90,13 @@ def load_gate(
         raise ConfigError(f"The gate must be a path or a dict, not {type(config).__name__}.")
     given = {key: value for key, value in (settings or {}).items() if value is not None}
     narrowing = given.pop("where", None)
+    if isinstance(given.get("schema"), str):
+        given["schema"] = schema_named(given["schema"])
     for key, value in given.items():
         overridden = _override(document, key, value)
         lines = {at: line for at, line in lines.items() if at[: len(overridden)] != overridden}
+    if isinstance(document.get("class_names"), str | os.PathLike):
+        document["class_names"] = class_names_in(document["class_names"])
     try:
         gate = Gate.model_validate(document)
     except ValidationError as error:
@@ -99,14 +119,16 @@ def _anchor_paths(document: dict[str, Any], folder: str) -> None:
     def anchored(value: object) -> object:
         if isinstance(value, list):
             return [anchored(item) for item in value]
-        if isinstance(value, dict) and "path" in value:
-            return value | {"path": anchored(value["path"])}
+        if isinstance(value, dict):
+            return value | {key: anchored(value[key]) for key in value.keys() & {"path", "history"}}
         if not isinstance(value, str) or value in ("", "-") or "://" in value:
             return value
         return os.path.join(folder, os.path.expanduser(value))
 
-    for key in document.keys() & {"data", "label_table", "baseline"}:
+    for key in document.keys() & set(_PATH_KEYS):
         document[key] = anchored(document[key])
+    if isinstance(document.get("class_names"), str):
+        document["class_names"] = anchored(document["class_names"])
 
 
 def _override(document: dict[str, Any], setting: str, value: Any) -> tuple[str, ...]:
@@ -126,7 +148,7 @@ def _override(document: dict[str, Any], setting: str, value: Any) -> tuple[str, 
     if setting == "by" and isinstance(value, list | tuple | str):
         slicings = [value] if isinstance(value, str) else value
         value = [item.split(",") if isinstance(item, str) else item for item in slicings]
-    elif setting in ("derive", "bins") and isinstance(section.get(key), dict):
+    elif setting in ("derive", "bins", "metrics") and isinstance(section.get(key), dict):
         value = section[key] | dict(value)
     section[key] = value
     return (*parents, key)
@@ -150,9 +172,9 @@ def _narrowed(gate: Gate, condition: str) -> Gate:
     return gate.model_copy(update={"where": both(gate.where), "baseline": baseline})
 
 
-def _explained(errors: list[ErrorDetails]) -> Iterator[tuple[Location, str]]:
+def _explained(errors: list[ErrorDetails]) -> Iterator[tuple[KeyPath, str]]:
     """Pydantic's errors in the gate's words; of a union's alternatives, the one that fits."""
-    by_key: dict[Location, list[ErrorDetails]] = {}
+    by_key: dict[KeyPath, list[ErrorDetails]] = {}
     for error in errors:
         # Pydantic names the alternatives of a union in the location, as types in brackets.
         at = tuple(p for p in error["loc"] if not (isinstance(p, str) and p.endswith("]")))
@@ -192,7 +214,7 @@ def _wrong_value(key: str, error: ErrorDetails) -> str:
     return f"`{key}` is {shown}, but should {should or 'be valid'}.{hint}"
 
 
-def _keys_at(location: Location) -> list[str]:
+def _keys_at(location: KeyPath) -> list[str]:
     """The keys that the section at this location may hold."""
 
     def sections(annotation: object) -> Iterator[type[BaseModel]]:

@@ -19,7 +19,7 @@ from cmgate.expressions.values import class_names
 from cmgate.metrics.definition import Wanted
 from cmgate.metrics.registry import SPELLINGS, find
 
-Location = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 
 def _as_text(value: object) -> object:
@@ -28,6 +28,10 @@ def _as_text(value: object) -> object:
 
 def _as_list(value: object) -> object:
     return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _by_position(value: object) -> object:
+    return dict(enumerate(value)) if isinstance(value, list | tuple) else value
 
 
 def _not_a_flag(value: object) -> object:
@@ -65,6 +69,22 @@ Values = Annotated[
 Selection = Annotated[dict[Text, Values], Field(min_length=1)]
 Score = Text | Annotated[dict[Text, Text], Field(min_length=2)]
 Evidence = Literal["observed", "significant", "proven"]
+ComparedSetting = Literal[
+    "where",
+    "label",
+    "weight",
+    "positive",
+    "bins",
+    "derive",
+    "window",
+    "abstain",
+    "missing_values",
+    "class_names",
+    "cluster",
+    "count",
+    "estimate_from",
+]
+_OneOrMore = ComparedSetting | list[ComparedSetting]
 Calendar = Literal["hour", "day", "week", "month", "quarter", "year"]
 
 VALUE_LIMITS = ("min", "max")
@@ -83,12 +103,16 @@ class GateSection(BaseModel):
 class ColumnRoles(GateSection):
     """Which column plays which role. Each may name a derived column or a struct field (a.b)."""
 
-    label: Text | None = _key("The true class. A list column means multilabel.")
+    label: Text | None = _key("The true class. A list column means multilabel. Optional.")
     prediction: Text | None = _key("The predicted class. Without it, `score` decides.")
-    score: Score | None = _key("The score of the positive class, or a column for each class.")
+    score: Score | None = _key(
+        'The score of the positive class; a vector or map of scores; columns such as "p_*"; or a'
+        " column for each class."
+    )
     weight: Text | None = _key("The weight of a row.")
     count: Text | None = _key("For an aggregated table: how many rows a row stands for.")
-    id: Texts | None = _key("What identifies a row in joins: one column or a list.")
+    id: Texts | None = _key("What identifies a row: one column or a list. It must not repeat.")
+    cluster: Texts | None = _key("What groups rows that are not independent, such as a customer.")
 
 
 class Window(GateSection):
@@ -106,6 +130,7 @@ class LabelTable(GateSection):
     id: Texts | None = _key("Its id columns, if they are named differently there.")
     fill_missing: Text | None = _key("The label of a row that it does not list.")
     latest_by: Text | None = _key("Of rows with one id, take the one where this is highest.")
+    known_at: Text | None = _key("When each label became known. Those after `as_of` are not used.")
 
 
 class Expectation(GateSection):
@@ -115,6 +140,7 @@ class Expectation(GateSection):
         "What the column holds. Text passes if it can be read as that."
     )
     nullable: bool = _key("Whether values may be missing.", True)
+    unique: bool = _key("Whether each value may occur only once.", False)
     values: Values | None = _key("The only values allowed.")
     present: Values | None = _key("Values that must occur.")
     min: Number | None = _key("The lowest value allowed.")
@@ -122,15 +148,34 @@ class Expectation(GateSection):
     newer_than: Text | None = _key("How old the newest row may be, before the window: 26h.")
 
 
+class SegmentCutoffs(GateSection):
+    """A cutoff for each value of a column."""
+
+    by: Text = _key("The column that chooses the cutoff.", ...)
+    values: dict[Text, Number] = _key("The cutoff for each of its values.", ..., min_length=1)
+    default: Number | None = _key("The cutoff for any other value. Without it, those are an error.")
+
+    def __str__(self) -> str:
+        others = [] if self.default is None else [f"otherwise {self.default}"]
+        listed = [f"{value} {cutoff}" for value, cutoff in self.values.items()]
+        return f"by {self.by} ({', '.join(listed + others)})"
+
+
 class Baseline(GateSection):
-    """The model to compare with: other columns, other rows, another table or a saved result."""
+    """The model to compare with: other columns, other rows, a table, a result or recent runs."""
 
     prediction: Text | None = _key("The column of its predictions.")
     score: Score | None = _key("The column or columns of its scores.")
-    cutoff: Number | None = _key("Its cutoff, if not the gate's.")
+    cutoff: Number | SegmentCutoffs | None = _key("Its cutoff, if not the gate's.")
     where: Text | None = _key("Its rows; replaces the gate's `where`.")
     path: Texts | None = _key("Another table, or a result saved as .json.")
     if_missing: Literal["error", "warn"] = _key("What to do if `path` does not exist.", "error")
+    recent: int | None = _key("Compare with this many earlier windows or runs.", ge=1, le=1000)
+    history: Text | None = _key("With `recent`: the folder of recorded runs to take them from.")
+    paired: bool = _key("If false, compare as an independent sample, though `id` is set.", True)
+    differs: Annotated[
+        list[ComparedSetting], BeforeValidator(_as_list, json_schema_input_type=_OneOrMore)
+    ] = _key("Settings in which a saved result may differ from this gate.", [])
 
 
 class Cost(GateSection):
@@ -138,7 +183,18 @@ class Cost(GateSection):
 
     actual: Text = _key("The true class.", ...)
     predicted: Text = _key("The predicted class.", ...)
-    cost: Number = _key("The cost of one such row.", ...)
+    cost: Number | Text = _key(
+        "The cost of one such row: a number, or SQL over its columns.",
+        ...,
+        union_mode="left_to_right",
+    )
+
+
+class CustomMetric(GateSection):
+    """A metric of the team's own."""
+
+    formula: Text = _key("SQL over tp, fp, fn, tn, rows and other metrics.", ...)
+    better: Literal["higher", "lower"] | None = _key("Its good direction, for limits on change.")
 
 
 class Check(GateSection):
@@ -154,7 +210,9 @@ class Check(GateSection):
     class_: Text | None = _key("Judge this class against the rest.", alias="class")
     per_class: bool = _key("Judge each class against the rest.", False)
     beta: Number | None = _key("For `f_beta`: how many times recall outweighs precision.")
-    k: Number | None = _key("For `top_k_accuracy`; 2 by default.")
+    k: Number | None = _key(
+        "For `top_k_accuracy` (2 by default), `precision_at_k` and `recall_at_k`."
+    )
     at: Number | None = _key("For `recall_at_precision` and `recall_at_fpr`.")
     min: Number | None = _key("The lowest value allowed.")
     max: Number | None = _key("The highest value allowed.")
@@ -206,13 +264,35 @@ class Gate(GateSection):
     """A cmgate gate: where the predictions are, and the limits that they must keep."""
 
     name: Text | None = _key("Its name in reports and history; the file's name by default.")
+    extends: Texts | None = _key("Gate files with shared defaults. This file's keys beat theirs.")
     runbook: Text | None = _key("A link or a line, shown with failures.")
     data: Texts | None = _key("Files, folders, globs or URLs, relative to the gate file.")
     columns: ColumnRoles = Field(default_factory=ColumnRoles)
     separator: Text | None = _key("For multilabel written as text: what stands between tags.")
     encoding: Text | None = _key("Of text tables that are neither UTF-8 nor marked.")
+    header: Annotated[list[Text], Field(min_length=1)] | None = _key(
+        "The column names of a text table that has no header line."
+    )
+    table_schema: Annotated[Any, WithJsonSchema({"type": "string"})] = _key(
+        "A Pandera schema that the table must meet, as a YAML or JSON file.", alias="schema"
+    )
+    class_names: Annotated[
+        dict[Text, Text],
+        BeforeValidator(_by_position, json_schema_input_type=dict[Text, Text] | list[Text] | str),
+    ] = _key("New names for stored classes: a map, a list that names 0, 1, 2..., or a file.", {})
+    logits: bool = _key("Whether the scores are logits, to turn into probabilities first.", False)
+    score_of: Literal["positive", "prediction"] | None = _key(
+        "`prediction` if the score is the confidence in the predicted class."
+    )
+    lists: Literal["tags", "indicators", "sequence"] | None = _key(
+        "What lists of labels and predictions hold, where that is not plain."
+    )
+    missing_values: Texts | None = _key("More spellings of a missing label or prediction.")
+    abstain: Texts | None = _key("Predictions by which the model declines to answer.")
     positive: Text | None = _key("The positive class of a binary table.")
-    cutoff: Number | None = _key("A score at or above it predicts the positive class.")
+    cutoff: Number | SegmentCutoffs | None = _key(
+        "A score at or above it predicts the positive class."
+    )
     classes: Annotated[list[Text], Field(min_length=1)] | None = _key(
         "The allowed labels, in display order."
     )
@@ -229,6 +309,9 @@ class Gate(GateSection):
         ]
         | None
     ) = None
+    estimate_from: Texts | None = _key(
+        "A labelled table to calibrate the scores on. Metrics are then estimated without labels."
+    )
     max_missing_labels: Share = _key("The share of rows that may lack a label.", 0.0)
     invalid_predictions: Literal["error", "wrong"] = _key(
         "What a prediction that is missing or outside `classes` counts as.", "error"
@@ -241,14 +324,15 @@ class Gate(GateSection):
         | None
     ) = None
     segments: list[Texts] = _key("Slicings to report even where no check names them.", [])
-    costs: list[Cost] = _key("What errors cost, for the metric `cost`.", [])
+    costs: list[Cost] = _key("What errors cost, for `cost` and `total_cost`.", [])
+    metrics: dict[Text, CustomMetric] = _key("The team's own metrics, by name.", {})
     evidence: Evidence = _key("The default for checks.", "observed")
     confidence: Number = _key("Of intervals and of the whole run.", 0.95, ge=0.5, le=0.999999)
     checks: list[Check] = _key("The limits.", [])
     waivers: list[Waiver] = _key("Breaches that are tolerated for a while.", [])
 
     _file: str | None = PrivateAttr(None)
-    _lines: Mapping[Location, int] = PrivateAttr({})
+    _lines: Mapping[KeyPath, int] = PrivateAttr({})
 
     @property
     def file(self) -> str | None:
@@ -257,12 +341,16 @@ class Gate(GateSection):
     def line(self, *location: str | int) -> int | None:
         return line_of(self._lines, location)
 
+    def file_of(self, *location: str | int) -> str | None:
+        """The file that holds one of its keys."""
+        return self._file
+
     def locate(self, *location: str | int) -> str:
         """The start of a message about one of its keys."""
         return place(self._file, self._lines, location)
 
     @property
-    def cell_costs(self) -> dict[tuple[str | None, ...], float]:
+    def cell_costs(self) -> dict[tuple[str | None, ...], float | str]:
         """(actual, predicted) -> cost"""
         return {tuple(class_names([c.actual, c.predicted])): c.cost for c in self.costs}
 
@@ -275,14 +363,14 @@ class Gate(GateSection):
         return list(found.values())
 
 
-def line_of(lines: Mapping[Location, int], location: Location) -> int | None:
+def line_of(lines: Mapping[KeyPath, int], location: KeyPath) -> int | None:
     """The line of a key, or else of the nearest key around it."""
     while location and location not in lines:
         location = location[:-1]
     return lines.get(location)
 
 
-def place(file: str | None, lines: Mapping[Location, int], location: Location) -> str:
+def place(file: str | None, lines: Mapping[KeyPath, int], location: KeyPath) -> str:
     line = line_of(lines, location)
     if file and line:
         return f"{file}, line {line}: "

@@ -12,7 +12,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from cmgate.errors import ConfigError, quoted
-from cmgate.gate.model import Location
+from cmgate.gate.model import KeyPath
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000  # with aliases expanded
@@ -20,7 +20,7 @@ _MAX_DEPTH = 30
 _TAG = "tag:yaml.org,2002:"
 
 
-def read_document(file: str) -> tuple[dict[str, Any], dict[Location, int]]:
+def read_document(file: str) -> tuple[dict[str, Any], dict[KeyPath, int]]:
     try:
         with Path(file).open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
@@ -61,13 +61,13 @@ def read_document(file: str) -> tuple[dict[str, Any], dict[Location, int]]:
 class _Reader:
     def __init__(self, file: str) -> None:
         self.file = file
-        self.lines: dict[Location, int] = {}
+        self.lines: dict[KeyPath, int] = {}
         self.values = 0
 
     def refuse(self, node: Node, problem: str) -> ConfigError:
         return ConfigError(f"{self.file}, line {node.start_mark.line + 1}: {problem}")
 
-    def read(self, node: Node, location: Location, depth: int = 0) -> Any:
+    def read(self, node: Node, location: KeyPath, depth: int = 0) -> Any:
         self.values += 1
         if self.values > MAX_VALUES or depth > _MAX_DEPTH:
             raise self.refuse(
@@ -87,7 +87,7 @@ class _Reader:
             return self.mapping(node, location, depth + 1)
         return [self.read(item, (*location, i), depth + 1) for i, item in enumerate(node.value)]
 
-    def mapping(self, node: MappingNode, location: Location, depth: int) -> dict[str, Any]:
+    def mapping(self, node: MappingNode, location: KeyPath, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for key, value in node.value:

@@ -15,6 +15,7 @@ from cmgate.errors import DataError
 from cmgate.result.frames import CHECKS, FAIRNESS, MATRIX, PER_CLASS, SEGMENTS, segment_columns
 
 SCHEMA_VERSION = 1
+_ADDED = ["segment_cutoffs"]  # lists that the first release did not write
 _SMALL = [
     "name",
     "status",
@@ -31,6 +32,7 @@ _SMALL = [
     "search",
     "findings",
     "curves",
+    *_ADDED,
 ]
 _OF_SEGMENT = ("rows", "support", "missing_label", "invalid_prediction")
 _OF_WEIGHTS = ("weight", "max_weight")
@@ -164,6 +166,7 @@ def decode(text: str | bytes, source: str) -> dict[str, Any]:
             raise DataError(
                 f"{source} is of format {version}, from a later cmgate. Upgrade cmgate to read it."
             )
+        document = {key: [] for key in _ADDED} | document
         parts = {key: document[key] for key in _SMALL}
         if parts["status"] not in ("pass", "warn", "fail", "error"):
             raise ValueError(f"its status is {parts['status']!r}")

@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal, NotRequired, TypedDict, get_args
+from typing import Any, Literal, NotRequired, Self, TypedDict, get_args
 
 import polars as pl
 
@@ -29,16 +29,33 @@ SegmentKind = Literal["value", "range", "time"]
 class Failure(TypedDict):
     code: int  # the exit code
     message: str
+    shareable: NotRequired[str]  # the message without the cells that it quotes
+
+
+class Period(TypedDict):
+    """The window of a run: from `start` up to, but not including, `end`."""
+
+    column: str
+    start: str
+    end: str
 
 
 class Run(TypedDict, total=False):
     """How the run was made. A run that ended in an error may lack any of these."""
 
     command: str  # check, audit, discover
+    labelled: bool  # false for a run without labels, which has no matrix; true if absent
+    estimated: bool  # whether matrices and metrics are expected values, from `estimate_from`
+    where: str | None
+    window: Period | None
+    cutoff: str | None  # in words; so is the next
+    baseline_cutoff: str | None  # only where it is not the candidate's
+    settings: dict[str, Any]  # those that must agree for the result to serve as a baseline
     as_of: str  # ISO 8601, UTC
     inputs: list[str]  # without credentials
     config: str | None  # the gate file as the user named it
     config_hash: str
+    named: bool  # whether the gate has a `name` of its own, rather than its file's
     version: str
     runbook: str | None
     columns: dict[str, str]  # role -> the column or columns used
@@ -49,6 +66,7 @@ class Run(TypedDict, total=False):
     segment_kinds: dict[str, SegmentKind]  # segment column -> how it was cut
     focus: list[str]  # the columns of `metrics` to show in a segment table; the first ranks it
     lower_is_better: list[str]  # the columns of `metrics` where it is so
+    undirected: list[str]  # those where neither higher nor lower is better
     min_support: int  # audit: reports for people leave out segments with less support
 
 
@@ -56,6 +74,10 @@ class RowCounts(TypedDict):
     evaluated: int
     missing_label: int
     invalid_prediction: int
+    left_out: NotRequired[int | None]  # by `where` and `window`; null if that would take a scan
+    abstained: NotRequired[int]
+    clusters: NotRequired[int]
+    effective_rows: NotRequired[float]  # how many independent rows the clustered ones are worth
 
 
 class Junk(TypedDict):
@@ -113,6 +135,7 @@ class CheckSummary(TypedDict):
     evidence: str
     severity: str
     line: int | None  # in the gate file
+    file: NotRequired[str | None]  # the gate file that holds the check, perhaps an extended one
     status: CheckStatus
     entries: dict[str, int]  # status -> entries that have it
     worst: float | None  # the value of its worst entry
@@ -139,6 +162,23 @@ class Cutoff(TypedDict):
     false_positive_rate: float | None
     cost: float | None  # null without `costs`
     marks: list[str]  # "best F1", "lowest cost", "in use"
+
+
+class BestCutoff(TypedDict):
+    value: str | None  # of the segment column
+    cutoff: float
+    best: float  # the F1 or the cost at that cutoff
+    rows: int
+
+
+class CutoffProposal(TypedDict):
+    """The best cutoff of each segment of one column."""
+
+    by: str
+    goal: Literal["f1", "cost"]
+    segments: list[BestCutoff]
+    default: float  # the best cutoff over all rows
+    yaml: str  # to paste into a gate
 
 
 class Finding(TypedDict):
@@ -198,6 +238,7 @@ class RunResult:
     waivers: list[WaiverUse] = field(default_factory=list)
     curves: list[Curve] = field(default_factory=list)
     cutoffs: list[Cutoff] = field(default_factory=list)
+    segment_cutoffs: list[CutoffProposal] = field(default_factory=list)
     search: Search | None = None
     findings: list[Finding] = field(default_factory=list)
 
@@ -206,17 +247,21 @@ class RunResult:
         return f"<cmgate.Result {self.status}: {sizes}>"
 
     @classmethod
-    def from_error(cls, error: CmgateError, name: str | None = None) -> "RunResult":
-        return cls("error", name, Failure(code=error.exit_code, message=str(error)))
+    def from_error(cls, error: CmgateError, name: str | None = None) -> Self:
+        failure = Failure(code=error.exit_code, message=str(error), shareable=error.shareable)
+        return cls("error", name, failure)
 
     @classmethod
-    def from_json(cls, text: str | bytes, source: str = "The result") -> "RunResult":
+    def from_json(cls, text: str | bytes, source: str = "The result") -> Self:
         """Open a saved result; `source` names it in errors."""
         return cls(**json_format.decode(text, source))
 
     @property
     def passed(self) -> bool:
         return self.status in ("pass", "warn")
+
+    def __bool__(self) -> bool:
+        return self.passed
 
     @property
     def exit_code(self) -> int:
