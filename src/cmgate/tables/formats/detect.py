@@ -8,6 +8,7 @@ from dataclasses import replace
 from cmgate.expressions.names import folded
 from cmgate.tables.formats import arrow, parquet, text
 from cmgate.tables.formats.json_lines import JsonFragment
+from cmgate.tables.formats.options import ReadOptions
 from cmgate.tables.fragment import Fragment, Location, unreadable
 from cmgate.tables.scratch import Scratch
 
@@ -15,6 +16,9 @@ PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
 ARROW_ENDINGS = (".arrow", ".arrows", ".feather", ".ipc")
 JSON_LINES_ENDINGS = (".jsonl", ".ndjson")
 DELIMITED_ENDINGS = (".csv", ".tsv", ".tab", ".psv")
+TABLE_ENDINGS = frozenset(
+    (*PARQUET_ENDINGS, *ARROW_ENDINGS, *JSON_LINES_ENDINGS, *DELIMITED_ENDINGS)
+) | {".xlsx", ".xls", ".orc", ".avro"}
 HEAD_BYTES = 4096
 
 _COMPRESSED = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bz2"}
@@ -50,10 +54,13 @@ def head_of(path: str) -> bytes:
 class Reader:
     """Opens the local files of one table."""
 
-    def __init__(self, wanted: Collection[str], encoding: str | None, tags: bool = False) -> None:
-        self.tags = tags
+    def __init__(
+        self, wanted: Collection[str], options: ReadOptions | str | None, tags: bool = False
+    ) -> None:
+        self.options = options if isinstance(options, ReadOptions) else ReadOptions(options)
+        self.tags = tags or bool(self.options.tag_columns)
         self.wanted = {folded(name) for name in wanted}
-        self.encoding = encoding
+        self.encoding = self.options.encoding
         self.scratch = Scratch()
         self._schemas: parquet.Schemas = {}
 
