@@ -21,7 +21,7 @@ from cmgate.spark.executor_errors import ScanError
 from cmgate.spark.session import Session
 from cmgate.spark.stream import Input, Stream
 from cmgate.spark.tasks import Batches, opened, parcel, sent
-from cmgate.tables.fragment import FrameFragment, Location, unreadable
+from cmgate.tables.fragment import FrameFragment, Origin, unreadable
 from cmgate.tables.table import Part, Table
 
 TASK_ROWS = 25_000_000  # about a second's work for one core
@@ -72,7 +72,7 @@ class Scans(Input):
     def _blame(self, columns: Sequence[str], error: ScanError) -> DataError:
         if "No such file" in str(error):
             fix = "Every executor must see it at the same path: use shared storage, or --table."
-            return unreadable(Location(self.name, ""), error, fix)
+            return unreadable(Origin(self.name, ""), error, fix)
         return self._table.blame(columns, error)
 
 
@@ -115,11 +115,11 @@ class Frame(Input):
             )
         )
         empty = pl.LazyFrame(_in_arrow(self._frame.schema).empty_table())
-        self.schema = pl.Schema(FrameFragment(Location(name, ""), empty, self._names).schema)
+        self.schema = pl.Schema(FrameFragment(Origin(name, ""), empty, self._names).schema)
 
     def stream(self, columns: Sequence[str]) -> Stream:
         used = {f"c{at}": name for at, name in enumerate(self._names) if name in columns}
-        frame, location = self._frame.select(*used), Location(self.name, "")
+        frame, location = self._frame.select(*used), Origin(self.name, "")
         read = partial(_converted, location, _in_arrow(frame.schema), [*used.values()], columns)
         schema = pl.Schema({name: self.schema[name] for name in columns})
         return Stream(frame, read, schema, partial(unreadable, location, fix="Check its values."))
@@ -139,7 +139,7 @@ def _has_arrow_type(schema: StructType) -> bool:
 
 
 def _converted(
-    location: Location,
+    location: Origin,
     arrow: pa.Schema,
     names: Sequence[str],
     columns: Sequence[str],

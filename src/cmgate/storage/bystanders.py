@@ -5,13 +5,14 @@ The command line asks this too, before Polars is loaded, to know which files it 
 
 import re
 
+from cmgate.storage.saved_results import is_result as is_result
+
 _MARKER = re.compile(r"_SUCCESS|_(common_)?metadata|_(started|committed)_.*|.*(\.crc|\$folder\$)")
 _NOTE = re.compile(
     r"(readme|licen[cs]e|notice|changelog|manifest)(\.txt)?"
     r"|.*\.(md|rst|html?|xml|prom|ya?ml|toml|log|py|ipynb|sql|sh|png|svg|pdf)",
     re.I,
 )
-_RESULT = re.compile(rb'\s*\{\s*"schema_version":\s*\d+,\s*"name":')
 
 
 def is_hidden(name: str) -> bool:
@@ -27,8 +28,3 @@ def is_marker(name: str) -> bool:
 def is_note(name: str) -> bool:
     """Whether this is a document, a script or a report."""
     return _NOTE.fullmatch(name) is not None
-
-
-def is_result(head: bytes) -> bool:
-    """Whether a file that starts so is a result that cmgate saved."""
-    return _RESULT.match(head) is not None

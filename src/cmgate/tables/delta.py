@@ -9,7 +9,7 @@ import polars as pl
 from cmgate.errors import DataError
 from cmgate.tables.formats import parquet
 from cmgate.tables.formats.detect import head_of
-from cmgate.tables.fragment import FrameFragment, Location, reading, shown, unreadable
+from cmgate.tables.fragment import FrameFragment, Origin, reading, shown, unreadable
 
 LOG = "_delta_log"
 
@@ -17,7 +17,7 @@ LOG = "_delta_log"
 class DeltaFragment(FrameFragment):
     """One version of a Delta table, and the files that hold it."""
 
-    def __init__(self, location: Location, frame: pl.LazyFrame, paths: Sequence[str]) -> None:
+    def __init__(self, location: Origin, frame: pl.LazyFrame, paths: Sequence[str]) -> None:
         super().__init__(location, frame)
         self._paths = () if location.remote else paths
 
@@ -25,12 +25,12 @@ class DeltaFragment(FrameFragment):
         schemas: parquet.Schemas = {}
         for path in self._paths:
             name = os.path.relpath(path, os.path.realpath(self.location.path))
-            file = Location(os.path.join(self.location.name, name), path)
+            file = Origin(os.path.join(self.location.name, name), path)
             with reading(file, "Restore the file, or an earlier version of the table."):
                 parquet.open_parquet(file, head_of(path), schemas).verify(columns)
 
 
-def open_delta(location: Location) -> DeltaFragment:
+def open_delta(location: Origin) -> DeltaFragment:
     """The table's latest version, which every scan of the run then shares."""
     if find_spec("deltalake") is None:
         raise DataError(
@@ -46,7 +46,7 @@ def open_delta(location: Location) -> DeltaFragment:
         raise unreadable(location, error, f"Check the table's {LOG} folder.") from None
 
 
-def inside_delta(location: Location, root: str) -> DataError:
+def inside_delta(location: Origin, root: str) -> DataError:
     return DataError(
         f"{shown(location)} reaches into the Delta table {root!r}, whose files include deleted "
         "rows. Give the table's own folder, and choose rows with `where`."

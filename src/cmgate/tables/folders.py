@@ -8,7 +8,7 @@ from cmgate.expressions.names import folded
 from cmgate.storage import bystanders
 from cmgate.tables.formats import detect
 from cmgate.tables.formats.header import find_header
-from cmgate.tables.fragment import Location, shown
+from cmgate.tables.fragment import Origin, shown
 
 # Endings that promise a table. Such a file is read or refused, never skipped.
 _TABLES = {
@@ -21,13 +21,13 @@ _TABLES = {
 _PART = re.compile(r"part[-_.]?\d|\d{5}")
 
 
-def base_name(location: Location) -> str:
+def base_name(location: Origin) -> str:
     return location.name.replace("\\", "/").rpartition("/")[2]
 
 
 def tables_among(
-    found: Sequence[Location], wanted: Set[str], head_of: Callable[[Location], bytes]
-) -> list[Location]:
+    found: Sequence[Origin], wanted: Set[str], head_of: Callable[[Origin], bytes]
+) -> list[Origin]:
     """Leave out notes and reports, and keep anything that may be rows, damaged or not.
 
     A file whose ending promises nothing is kept if it, or another with that ending, looks like the

@@ -26,7 +26,7 @@ REWRITE = "Write the file again, or leave it out."
 
 
 @dataclass(frozen=True)
-class Location:
+class Origin:
     """Where a source's bytes are, and what messages call it."""
 
     name: str
@@ -38,6 +38,9 @@ class Location:
         return "://" in self.path
 
 
+Location = Origin
+
+
 class Fragment:
     """Rows with one schema. Formats override what they do differently."""
 
@@ -46,7 +49,7 @@ class Fragment:
     largest_group = 0  # of rows that are decoded together
     typed = True  # false where the types are a reading of text, and text would do as well
 
-    def __init__(self, location: Location, schema: Mapping[str, pl.DataType]) -> None:
+    def __init__(self, location: Origin, schema: Mapping[str, pl.DataType]) -> None:
         self.location = location
         self.schema = schema
         self.rows: int | None = None
@@ -67,7 +70,7 @@ class FrameFragment(Fragment):
     """A source that is one Polars query, whose columns may repeat a name."""
 
     def __init__(
-        self, location: Location, frame: pl.LazyFrame, names: Sequence[str] | None = None
+        self, location: Origin, frame: pl.LazyFrame, names: Sequence[str] | None = None
     ) -> None:
         """`names` go with the frame's columns by position, in place of their own."""
         own = frame.collect_schema()
@@ -96,12 +99,12 @@ class FrameFragment(Fragment):
         return first
 
 
-def shown(location: Location) -> str:
+def shown(location: Origin) -> str:
     """A source's name for a message: whole, and safe for a terminal."""
     return location.name if location.name.isprintable() else repr(location.name)
 
 
-def unreadable(location: Location, cause: BaseException | str, fix: str = REWRITE) -> DataError:
+def unreadable(location: Origin, cause: BaseException | str, fix: str = REWRITE) -> DataError:
     """The error for a source that cannot be read, with the gist of a library's complaint."""
     if isinstance(cause, BaseException):
         text = redact(getattr(cause, "strerror", None) or str(cause)).strip()
@@ -111,7 +114,7 @@ def unreadable(location: Location, cause: BaseException | str, fix: str = REWRIT
 
 
 @contextmanager
-def reading(location: Location, fix: str = REWRITE) -> Iterator[None]:
+def reading(location: Origin, fix: str = REWRITE) -> Iterator[None]:
     """Turn a library's failure into a DataError that names the source."""
     try:
         yield

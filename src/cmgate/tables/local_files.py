@@ -11,7 +11,7 @@ from cmgate.storage import bystanders
 from cmgate.tables import delta, folders, scratch
 from cmgate.tables.formats.detect import Reader, head_of
 from cmgate.tables.formats.parquet import ParquetFragment
-from cmgate.tables.fragment import Fragment, Location, reading, shown, unreadable
+from cmgate.tables.fragment import Fragment, Origin, reading, shown, unreadable
 from cmgate.tables.partitions import partition_of
 
 STANDARD_INPUT = "standard input"
@@ -28,12 +28,12 @@ class LocalFiles:
         self._delta_roots: dict[str, str | None] = {}
 
     def open(self, given: str) -> Iterator[Fragment]:
-        with reading(Location(given, given), "Check the path."):
+        with reading(Origin(given, given), "Check the path."):
             copy = _drained(given)
             found = [] if copy else self._find(given)
         if copy and copy not in self._pipes:
             self._pipes.add(copy)
-            location = Location(STANDARD_INPUT if given == "-" else given, copy)
+            location = Origin(STANDARD_INPUT if given == "-" else given, copy)
             with reading(location):
                 yield self._reader.open(location)
         for location in found:
@@ -44,7 +44,7 @@ class LocalFiles:
                     source = self._open_file(location, real)
                 yield source
 
-    def _open_file(self, location: Location, real: str) -> Fragment:
+    def _open_file(self, location: Origin, real: str) -> Fragment:
         mode = os.stat(location.path).st_mode
         if stat.S_ISDIR(mode):
             self.files.update(os.path.realpath(path) for path in self._walk(real, set(), False))
@@ -58,7 +58,7 @@ class LocalFiles:
             raise delta.inside_delta(location, root)
         return source
 
-    def _find(self, given: str) -> list[Location]:
+    def _find(self, given: str) -> list[Origin]:
         """Files, and the folders of Delta tables."""
         path = given if os.path.lexists(given) else os.path.expanduser(given)
         if os.path.exists(path) and not os.path.isdir(path):
@@ -77,7 +77,7 @@ class LocalFiles:
         kept = deltas + folders.tables_among(files, self._reader.wanted, _head)
         if not kept:
             raise DataError(
-                f"{shown(Location(given, given))} holds no table. Check the job that writes it; "
+                f"{shown(Origin(given, given))} holds no table. Check the job that writes it; "
                 "files whose names start with _ or . are not read."
             )
         return kept
@@ -133,13 +133,13 @@ def _drained(given: str) -> str | None:
     return None
 
 
-def _location(path: str) -> Location:
+def _location(path: str) -> Origin:
     # Only the system can tell where .. leads after a link.
     absolute = os.path.realpath(path) if ".." in path else os.path.abspath(path)
-    return Location(path, absolute, partition_of(absolute))
+    return Origin(path, absolute, partition_of(absolute))
 
 
-def _head(location: Location) -> bytes:
+def _head(location: Origin) -> bytes:
     with reading(location):
         return b"" if scratch.is_pipe(os.stat(location.path).st_mode) else head_of(location.path)
 
@@ -161,7 +161,7 @@ def _matches(pattern: str) -> list[str]:
     ]
     if matches:
         return matches
-    name = shown(Location(pattern, pattern))
+    name = shown(Origin(pattern, pattern))
     if any(symbol in rest for symbol in "*?"):
         raise DataError(f"No file matches {name}. Check the pattern.")
     nearby = suggestion(rest.split(os.sep)[0], os.listdir(root or ".")[:5000])

@@ -15,7 +15,7 @@ from cmgate.storage import bystanders
 from cmgate.storage.redaction import redact
 from cmgate.tables import delta, folders
 from cmgate.tables.formats import arrow, detect, parquet
-from cmgate.tables.fragment import READ_ERRORS, Fragment, Location, reading, shown
+from cmgate.tables.fragment import READ_ERRORS, Fragment, Origin, reading, shown
 from cmgate.tables.partitions import partition_of
 
 _FIX = "Check the address, the credentials in the environment, and that the object is whole."
@@ -39,7 +39,7 @@ class RemoteFiles:
         with ThreadPoolExecutor(_REQUESTS) as pool:
             yield from pool.map(self._open_object, new)
 
-    def _find(self, given: Location) -> list[Location]:
+    def _find(self, given: Origin) -> list[Origin]:
         """Objects, and the folders of Delta tables, with a final slash."""
         url = given.path.rstrip("/")
         for pattern in _readings(url):
@@ -68,7 +68,7 @@ class RemoteFiles:
             raise DataError(f"{shown(given)} holds no table. Check the address.")
         return kept
 
-    def _open_object(self, location: Location) -> Fragment:
+    def _open_object(self, location: Origin) -> Fragment:
         ending = detect.ending(location.name)
         with reading(location, _FIX):
             if location.path.endswith("/"):
@@ -83,8 +83,8 @@ class RemoteFiles:
             return self._reader.open(replace(location, path=copy))
 
 
-def _location(url: str) -> Location:
-    return Location(redact(url), url, partition_of(url.partition("?")[0].rstrip("/")))
+def _location(url: str) -> Origin:
+    return Origin(redact(url), url, partition_of(url.partition("?")[0].rstrip("/")))
 
 
 def _readings(url: str) -> list[str]:
@@ -129,7 +129,7 @@ def _list(pattern: str) -> list[str]:
     return _expand_paths(pattern).collect().to_series().to_list()
 
 
-def _head(location: Location) -> bytes:
+def _head(location: Origin) -> bytes:
     """An object's first lines if it is text, and otherwise the start of a Parquet file."""
     if detect.ending(location.name) not in _TEXT:
         return parquet.MAGIC

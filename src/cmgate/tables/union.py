@@ -11,7 +11,7 @@ from cmgate.errors import DataError, counted, listing, quoted
 from cmgate.expressions.names import column
 from cmgate.tables import drift, sizing
 from cmgate.tables.formats.parquet import ParquetFragment, scan_together
-from cmgate.tables.fragment import Fragment, Location, reading, shown, unreadable
+from cmgate.tables.fragment import Fragment, Origin, reading, shown, unreadable
 from cmgate.tables.partitions import is_plain, parsed, partition_types
 from cmgate.tables.table import Part
 
@@ -91,7 +91,7 @@ class Union:
             except DataError as found:
                 return found
         fix = "Check that it did not change during the run."
-        return unreadable(Location(self.name, ""), error, fix)
+        return unreadable(Origin(self.name, ""), error, fix)
 
     def _unpruned(self, layout: _Layout, filters: Sequence[pl.Expr]) -> Iterable[Fragment]:
         keys = {name: held for name, held in layout.columns.items() if held.in_path}
