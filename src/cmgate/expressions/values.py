@@ -4,13 +4,35 @@ from collections.abc import Iterable
 
 import polars as pl
 
-MISSING_TEXT = ("", "NaN", "nan")  # in any column; `NA` is not among them, as it is also Namibia
+# What is missing. Null, NaN and this text are, in any column:
+MISSING_TEXT = ("", "NaN", "nan")
+# So are these words, in any letter case, where the other values are numbers, dates or flags. Among
+# other words they are values: `NA` is also Namibia.
+MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n")
+
 _USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"))
 _ISO_TIME = "%Y-%m-%dT%H:%M:%S%.fZ"
 
 
 def is_text(dtype: pl.DataType) -> bool:
     return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
+
+
+def is_missing_word(text: pl.Expr) -> pl.Expr:
+    """Whether the text is a way to say that there is no number, date or flag. Null stays null."""
+    return text.str.strip_chars().str.to_lowercase().is_in(MISSING_WORDS)
+
+
+def is_missing(value: pl.Expr, dtype: pl.DataType, *, words: bool) -> pl.Expr:
+    """The one test for a missing value; never null.
+
+    `words` says that a text column holds words, as opposed to numbers, dates or flags.
+    """
+    if not is_text(dtype):
+        return (value.fill_nan(None) if dtype.is_float() else value).is_null()
+    text = value.cast(pl.String)
+    blank = text.str.strip_chars().is_in(MISSING_TEXT) if words else is_missing_word(text)
+    return blank.fill_null(True)
 
 
 def segment_name(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
