@@ -58,7 +58,7 @@ def test_an_error_has_not_passed():
 def test_every_kind_of_run_parses():
     for result in kinds_of_run().values():
         found = samples(result)
-        assert values(found, "passed") == [result.passed]
+        assert values(found, "passed") == [result.passed] * bool(result.summary)
         assert values(found, "segment_rows") == result.segments["rows"].to_list()
 
 
@@ -74,3 +74,18 @@ def test_hostile_text_stays_in_its_label(hostile):
     assert [s.name for s in found] == [s.name for s in samples(everything())]
     if hostile.replace("\n", "").isprintable() and "##" not in hostile:
         assert values(found, "segment_rows", segment=f"country={hostile}") == [100]
+
+
+def test_an_audit_has_neither_passed_nor_failed():
+    found = samples(kinds_of_run()["scored"])
+    assert values(found, "passed") == values(found, "status") == []
+    assert values(found, "exit_code", command="audit") == [0]
+
+
+def test_two_gates_named_after_their_files_share_no_series():
+    def series(path):
+        result = everything()
+        result.run.update(named=False, config="gate.yaml", config_path=path)
+        return {(s.name, *sorted(s.labels.items())) for s in samples(result)}
+
+    assert series("/fraud/gate.yaml").isdisjoint(series("/churn/gate.yaml"))

@@ -11,15 +11,14 @@ def test_a_check_with_many_breaches_does_not_hide_another():
     entries = [entry(0, "fail", n / 100, f"c{n}") for n in range(50)]
     entries += [entry(1, "fail", 0.79), entry(2, "warn", 0.0), entry(2, "pass", 0.9, "US")]
     result = replace(everything(), checks=pl.DataFrame(entries, schema=CHECKS))
-    frame, left_out = selection.breaches(result, 3)
-    assert frame["check", "value"].rows() == [(0, 0.0), (0, 0.01), (1, 0.79)]
-    assert left_out == 49
+    worst = selection.worst_entries(result, 2)
+    assert worst["check", "value"].rows() == [(0, 0.0), (0, 0.01), (1, 0.79), (2, 0.0), (2, 0.9)]
 
 
 def test_a_breach_without_a_value_comes_first():
     entries = [entry(0, "fail", 0.1, "US"), entry(0, "fail", None, "NO")]
     result = replace(everything(), checks=pl.DataFrame(entries, schema=CHECKS))
-    assert selection.breaches(result, 1).frame["label"].to_list() == ["country=NO"]
+    assert selection.worst_entries(result)["label"].to_list() == ["country=NO"]
 
 
 def test_checks_are_ordered_by_status():

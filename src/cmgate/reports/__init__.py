@@ -1,8 +1,13 @@
 """The formats that a result can be rendered in. Each is a module with `render(result, view)`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
+
+from cmgate.reports import signatures
+from cmgate.reports.sharing import for_log, for_sharing
 
 if TYPE_CHECKING:
     from cmgate.result.run_result import RunResult
@@ -22,29 +27,44 @@ class View:
 
 @dataclass(frozen=True)
 class Format:
-    name: str
-    ending: str | None  # of the files that `--out` writes in this format
-    module: str  # imported on first use
+    module: str  # in this package; imported on first use
+    ending: str | None = None  # of the files that `--out` writes in this format
+    signature: bytes = signatures.MADE_BY  # a pattern that tells those files from any other
+    hiding: "Callable[[RunResult, View], RunResult] | None" = None  # takes the table's cells out
+    function: str = "render"
+    plots: bool = False  # whether it needs Matplotlib
 
 
 FORMATS = {
-    entry.name: entry
-    for entry in (
-        Format("text", None, "cmgate.reports.text"),
-        Format("json", ".json", "cmgate.reports.json"),
-        Format("markdown", ".md", "cmgate.reports.markdown"),
-        Format("html", ".html", "cmgate.reports.html"),
-        Format("junit", ".xml", "cmgate.reports.junit"),
-        Format("prometheus", ".prom", "cmgate.reports.prometheus"),
-        Format("csv", ".csv", "cmgate.reports.csv"),
-        Format("parquet", ".parquet", "cmgate.reports.parquet"),
-    )
+    "text": Format("text", hiding=for_log),
+    "json": Format("json", ".json", signatures.JSON),
+    "markdown": Format("markdown", ".md", signatures.MARKDOWN, hiding=for_sharing),
+    "html": Format("html", ".html", signatures.HTML),
+    "junit": Format("junit", ".xml", signatures.JUNIT, hiding=for_sharing),
+    "prometheus": Format("prometheus", ".prom", signatures.PROMETHEUS),
+    "csv": Format("csv", ".csv", signatures.CSV),
+    "parquet": Format("parquet", ".parquet", signatures.PARQUET),
 }
-ENDINGS = {entry.ending: entry.name for entry in FORMATS.values() if entry.ending}
+ENDINGS = {entry.ending: name for name, entry in FORMATS.items() if entry.ending}
 
 
 def render(format_name: str, result: "RunResult", view: View | None = None) -> str | bytes:
-    """The whole report. Text ends with a newline; only Parquet is bytes."""
-    module = import_module(FORMATS[format_name].module)
-    report: str | bytes = module.render(result, view or View())
+    """The whole report. Text ends with a newline; Parquet and pictures are bytes."""
+    entry, view = FORMATS[format_name], view or View()
+    if entry.hiding:
+        result = entry.hiding(result, view)
+    renderer = getattr(import_module(f"{__name__}.{entry.module}"), entry.function)
+    report: str | bytes = renderer(result, view)
     return report
+
+
+def is_own(path: str, format_name: str) -> bool:
+    """Whether the file is a report of this format that cmgate wrote, in any version."""
+    return signatures.matches(path, FORMATS[format_name].signature)
+
+
+def missing_library(format_name: str) -> str | None:
+    """What to install for this format, if anything. Ask before a long run starts."""
+    if FORMATS[format_name].plots and find_spec("matplotlib") is None:
+        return "Pictures need Matplotlib. Install it with: pip install 'cmgate[plot]'"
+    return None

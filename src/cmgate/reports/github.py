@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from cmgate.errors import CmgateError, counted
 from cmgate.reports import View, render
 from cmgate.reports.escaping import printable
+from cmgate.reports.sharing import for_sharing
+from cmgate.reports.sharing import in_github_actions as is_running  # noqa: F401
 from cmgate.reports.wording import entry_place, shortened
 
 if TYPE_CHECKING:
@@ -24,13 +26,9 @@ _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def is_running() -> bool:
-    return os.environ.get("GITHUB_ACTIONS") == "true"
-
-
-def annotations(result: "RunResult") -> str:
+def annotations(result: "RunResult", view: View | None = None) -> str:
     """Workflow commands: one for each check that did not simply pass, worst first."""
-    found = list(_all_annotations(result))
+    found = list(_all_annotations(for_sharing(result, view or View())))
     commands = []
     for level in dict.fromkeys(_LEVELS.values()):
         kept = [command for its_level, command in found if its_level == level]

@@ -1,63 +1,51 @@
 """JUnit XML: a test case for each entry of each check."""
 
+from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
+
 import polars as pl
 
 from cmgate.reports import View
 from cmgate.reports.entries import checks, entries, literal, numbered
-from cmgate.reports.escaping import replaced, without_control_codes
-from cmgate.reports.wording import verdict_line, waiver_words
+from cmgate.reports.escaping import guard_line_starts, without_control_codes
+from cmgate.reports.signatures import MAKER
+from cmgate.reports.wording import ESTIMATES, run_notes, verdict_line, waiver_words
 from cmgate.result.run_result import RunResult
 
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
+_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
+_TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def render(result: RunResult, view: View) -> str:
-    cases = _cases(result) if result.summary else _only_case(result)
-    cases = numbered(cases.with_columns(without_control_codes(pl.col("title"))), "title")
-    outcome = pl.col("outcome")
     gate = result.name or "cmgate"
-    totals = pl.format(
-        'name="{}" tests="{}" failures="{}" errors="{}" skipped="{}"',
-        _xml(literal(gate)),
-        pl.len(),
-        *((outcome == name).sum() for name in ("failure", "error", "skipped")),
-    )
-    inside = (
-        pl.when(outcome.is_not_null())
-        .then(
-            pl.format(
-                '<{0} message="{1}">{2}</{0}>',
-                outcome,
-                _xml(pl.col("message")),
-                _xml(pl.col("body")),
-            )
-        )
-        .otherwise(pl.format("<system-out>{}</system-out>", _xml(pl.col("body"))))
-    )
+    cases = _cases(result) if result.summary else _only_case(result)
     # Jenkins takes what follows the last dot for the class, and what precedes it for the package.
     group = pl.format(
         "{}.{}",
         literal(gate.replace(".", "_")),
         pl.col("name").str.replace_all(".", "_", literal=True),
     )
-    case = pl.format(
-        '    <testcase classname="{}" name="{}">{}</testcase>\n',
-        _xml(group),
-        _xml(pl.col("title")),
-        inside,
-    )
-    document = pl.format(
-        '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites {0}>\n  <testsuite {0}>\n'
-        "{1}    <system-out>{2}</system-out>\n  </testsuite>\n</testsuites>\n",
-        totals,
-        case.str.join(""),
-        _xml(literal("\n".join(_remarks(result)))),
-    )
-    return str(cases.select(document).item())
+    cases = cases.select(group.alias("group"), "title", "outcome", "message", "body")
+    cases = numbered(cases.select(without_control_codes(pl.all().fill_null(""))), "title")
+
+    counts = {total: str((cases["outcome"] == tag).sum()) for total, tag in _TOTALS.items()}
+    totals = {"name": _safe(gate), "tests": str(cases.height), **counts}
+    root = Element("testsuites", totals)
+    suite = SubElement(root, "testsuite", totals)
+    suite.append(Comment(MAKER))
+    if result.run.get("estimated"):
+        SubElement(SubElement(suite, "properties"), "property", name="estimated", value="true")
+    for classname, name, outcome, message, body in cases.iter_rows():
+        case = SubElement(suite, "testcase", classname=classname, name=name)
+        attributes = {"message": message} if outcome else {}
+        SubElement(case, outcome or "system-out", attributes).text = body
+    SubElement(suite, "system-out").text = _safe("\n".join(_remarks(result)))
+    indent(root)
+    return guard_line_starts(f"{_DECLARATION}\n{tostring(root, encoding='unicode')}\n")
 
 
-def _xml(text: pl.Expr) -> pl.Expr:
-    return replaced(without_control_codes(text.fill_null("")), _ENTITIES)
+def _safe(text: str) -> str:
+    """ElementTree escapes markup, but not the control codes that XML forbids."""
+    return str(pl.select(without_control_codes(literal(text))).item())
 
 
 def _cases(result: RunResult) -> pl.DataFrame:
@@ -93,6 +81,7 @@ def _cases(result: RunResult) -> pl.DataFrame:
         body=pl.concat_str(
             pl.format("{}: {}", status, message),
             pl.when(status != "pass").then(pl.format("Limit: {}", "limit")),
+            literal(ESTIMATES if result.run.get("estimated") else None),
             pl.format("Rows: {}", "command"),
             pl.when(~status.is_in(["pass", "skipped"])).then(pl.format("Runbook: {}", runbook)),
             separator="\n",
@@ -108,7 +97,7 @@ def _only_case(result: RunResult) -> pl.DataFrame:
     return pl.select(
         name=literal("run"),
         title=literal("run"),
-        outcome=literal("error" if result.error else None),
+        outcome=literal("error" if result.error else "skipped"),
         message=literal(message),
         body=literal(f"{message}\nRunbook: {runbook}" if runbook else message),
     )
@@ -117,6 +106,7 @@ def _only_case(result: RunResult) -> pl.DataFrame:
 def _remarks(result: RunResult) -> list[str]:
     return [
         verdict_line(result),
+        *run_notes(result),
         *(f"Warning: {warning}" for warning in result.warnings),
         *(f"Waiver of {waiver_words(waiver)}" for waiver in result.waivers),
         *(f"{check['name']}: {note}" for check in result.summary for note in check["notes"]),

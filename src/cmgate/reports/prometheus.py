@@ -9,7 +9,7 @@ import polars as pl
 from cmgate.reports import View, selection
 from cmgate.reports.entries import checks, entries, literal, numbered, segments
 from cmgate.reports.escaping import replaced, without_control_codes
-from cmgate.reports.wording import segment_words
+from cmgate.reports.wording import has_verdict, segment_words
 from cmgate.result.run_result import STATUS_ORDER, RunResult, Status
 
 _QUOTING = {"\\": "\\\\", '"': '\\"', "\n": "\\n"}
@@ -20,21 +20,37 @@ _Family = tuple[str, str, pl.DataFrame]
 
 def render(result: RunResult, view: View) -> str:
     families = [*_of_run(result), *_of_checks(result), *_of_segments(result)]
-    return "".join(_family(result.name or "cmgate", *family) for family in families)
+    return "".join(_family(_identity(result), *family) for family in families)
 
 
-def _family(gate: str, name: str, meaning: str, samples: pl.DataFrame) -> str:
+def _identity(result: RunResult) -> dict[str, str]:
+    """The labels of every series. The node exporter keeps only one of two series that are alike."""
+    run = result.run
+    labels = {"gate": result.name or "cmgate"}
+    if not run.get("named", result.name is not None):
+        source = run.get("config_path") or run.get("config") or ",".join(run.get("inputs", [])[:1])
+        labels["source"] = source
+    if run.get("command") in ("audit", "discover"):
+        labels["command"] = run["command"]
+    if run.get("estimated"):
+        labels["estimated"] = "true"
+    return {key: text for key, text in labels.items() if text}
+
+
+def _family(identity: dict[str, str], name: str, meaning: str, samples: pl.DataFrame) -> str:
     """An undefined value has no sample, and a label that is null is left out."""
     labels = [label for label in samples.columns if label != "value"]
     samples = samples.drop_nulls("value")
     if samples.is_empty():
         return ""
-    samples = samples.with_columns(gate=literal(gate)).with_columns(
-        replaced(without_control_codes(pl.col("gate", *labels).cast(pl.String)), _QUOTING)
+    samples = samples.with_columns(
+        literal(text).alias(key) for key, text in identity.items()
+    ).with_columns(
+        replaced(without_control_codes(pl.col(*identity, *labels).cast(pl.String)), _QUOTING)
     )
     if labels:
         samples = numbered(samples, labels[-1], *labels[:-1])
-    pairs = (pl.format(f'{label}="{{}}"', label) for label in ("gate", *labels))
+    pairs = (pl.format(f'{label}="{{}}"', label) for label in (*identity, *labels))
     line = pl.concat_str(
         pl.lit(f"cmgate_{name}{{"),
         pl.concat_str(pairs, separator=",", ignore_nulls=True),
@@ -58,7 +74,8 @@ def _of_run(result: RunResult) -> Iterator[_Family]:
         value=pl.col("status") == result.status
     )
     as_of = datetime.fromisoformat(run["as_of"]).timestamp() if "as_of" in run else None
-    rows = pl.DataFrame([*(result.rows or {}).items()], schema=["kind", "value"], orient="row")
+    kinds = {"kind": pl.String, "value": pl.Float64}
+    rows = pl.DataFrame([*(result.rows or {}).items()], schema=kinds, orient="row")
     waivers = pl.DataFrame(
         [
             (
@@ -74,8 +91,10 @@ def _of_run(result: RunResult) -> Iterator[_Family]:
         orient="row",
         infer_schema_length=None,
     )
-    yield "passed", "1 if the gate passed, 0 if it failed or could not run.", _one(result.passed)
-    yield "status", "1 for the status of the run.", statuses
+    if has_verdict(result):
+        meaning = "1 if the gate passed, 0 if it failed or could not run."
+        yield "passed", meaning, _one(result.passed)
+        yield "status", "1 for the status of the run.", statuses
     yield "exit_code", "The exit code of the run.", _one(result.exit_code)
     yield (
         "info",
@@ -83,7 +102,7 @@ def _of_run(result: RunResult) -> Iterator[_Family]:
         _one(1, version=run.get("version"), runbook=run.get("runbook")),
     )
     yield "as_of_timestamp_seconds", "The time that the run took as now.", _one(as_of)
-    yield "rows", "Rows evaluated, without a label, or with an invalid prediction.", rows
+    yield "rows", "The rows of each kind: evaluated, without a label, and so on.", rows
     yield "warnings", "Warnings about the data.", _one(len(result.warnings))
     yield "waiver_active", "1 while a waiver applies, 0 once it has expired.", waivers
 

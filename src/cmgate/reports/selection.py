@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from cmgate.result.run_result import BREACHES, STATUS_ORDER, RunResult
+from cmgate.result.run_result import STATUS_ORDER, RunResult
 
 
 class Chosen(NamedTuple):
@@ -26,16 +26,6 @@ def ranked_entries(result: RunResult, statuses: Sequence[str] = STATUS_ORDER) ->
         descending=[False, True],
         maintain_order=True,
     )
-
-
-def breaches(result: RunResult, limit: int, statuses: Sequence[str] = BREACHES) -> Chosen:
-    """The worst entries. Checks take turns, so that one with thousands cannot hide another."""
-    ranked = ranked_entries(result, statuses).with_row_index("rank")
-    turn = pl.int_range(pl.len()).over("check", "status")
-    frame, left_out = _first(
-        ranked.sort(pl.col("status").cast(pl.Enum(STATUS_ORDER)), turn, "rank"), limit
-    )
-    return Chosen(frame.sort("rank").drop("rank"), left_out)
 
 
 def worst_entries(result: RunResult, per_check: int = 1) -> pl.DataFrame:

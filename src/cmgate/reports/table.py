@@ -23,9 +23,12 @@ def table(result: RunResult) -> pl.DataFrame:
     if result.error:
         parts.append(pl.select(status=literal("error"), reason=literal(result.error["message"])))
     needs_action = pl.col("status").is_in(["error", *PROBLEMS])
-    return pl.concat(parts, how="diagonal_relaxed").with_columns(
+    rows = pl.concat(parts, how="diagonal_relaxed").with_columns(
         runbook=pl.when(needs_action).then(literal(result.run.get("runbook")))
     )
+    if result.run.get("estimated"):
+        return rows.select(pl.exclude("estimated"), estimated=True)
+    return rows
 
 
 def _verdicts(result: RunResult) -> pl.DataFrame:

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 UNDEFINED = "n/a"
 COUNTS = ("rows", "support", "tp", "fp", "fn", "tn")
+ESTIMATES = (
+    "These values are estimates, made from scores without labels. They hold only while a score"
+    " means what it meant in the labelled table."
+)
 
 _OUTCOMES = {"fail": "failed", "warn": "warned", "inconclusive": "inconclusive", "waived": "waived"}
 
@@ -67,7 +71,7 @@ def interval(bounds: Sequence[float | None] | None) -> str:
     """Its two ends, or nothing where there is no interval."""
     if not bounds or all(bound is None for bound in bounds):
         return ""
-    return f"{number(bounds[0])}\N{EN DASH}{number(bounds[1])}"
+    return f"{number(bounds[0])} to {number(bounds[1])}"
 
 
 def limit_words(limit: Mapping[str, float]) -> str:
@@ -103,9 +107,62 @@ def waiver_words(waiver: "WaiverUse") -> str:
     return f"{waiver['check']}{place}: {state}. Reason: {waiver['reason']}"
 
 
+def exact(value: float) -> str:
+    """The shortest text that reads back as this very number, as a cutoff needs."""
+    return repr(float(value)).removesuffix(".0")
+
+
+def run_notes(result: "RunResult") -> list[str]:
+    """Whole sentences on which rows were judged, and how. Not yet printable."""
+    run, rows = result.run, result.rows
+    notes = [ESTIMATES] if run.get("estimated") else []
+    if not run.get("labelled", True) and not notes:
+        notes.append("There are no labels, so this shows what was predicted, not what was right.")
+    if selected := _selection(result):
+        notes.append(selected)
+    if rows and "clusters" in rows:
+        worth = rows.get("effective_rows")
+        notes.append(
+            f"The rows come in {counted(rows['clusters'], 'cluster')}"
+            + (
+                f", and are worth about {counted(round(worth), 'independent row')}."
+                if worth
+                else "."
+            )
+        )
+    if rows and (abstained := rows.get("abstained")):
+        notes.append(
+            f"The model abstained on {counted(abstained, 'row')}. They count only in coverage and"
+            " rows."
+        )
+    if baseline := run.get("baseline"):
+        cutoff = run.get("baseline_cutoff")
+        notes.append(f"Baseline: {baseline}." + (f" Its cutoff is {cutoff}." if cutoff else ""))
+    return notes
+
+
+def _selection(result: "RunResult") -> str:
+    conditions = []
+    if window := result.run.get("window"):
+        start, end = (window[side].removesuffix("T00:00:00Z") for side in ("start", "end"))
+        conditions.append(f"{window['column']} is from {start} to before {end}")
+    if where := result.run.get("where"):
+        conditions.append(" ".join(where.split()))
+    if not conditions:
+        return ""
+    left_out = result.rows and result.rows.get("left_out")
+    cost = f" That leaves out {counted(left_out, 'row')}." if isinstance(left_out, int) else ""
+    return f"Only rows where {', and '.join(conditions)}.{cost}"
+
+
+def has_verdict(result: "RunResult") -> bool:
+    """An audit or a search that ran to its end has judged nothing, and so has not passed."""
+    return bool(result.summary) or not result.passed
+
+
 def verdict_word(result: "RunResult") -> str:
     """PASS, WARN, FAIL or ERROR; AUDIT or DISCOVER for a run that judged nothing."""
-    if result.summary or not result.passed:
+    if has_verdict(result):
         return result.status.upper()
     return "DISCOVER" if result.search else "AUDIT"
 

@@ -34,6 +34,7 @@ def _environment() -> Environment:
         counted=counted,
         errors_word=wording.errors_word,
         exact="{:,.10g}".format,
+        in_full=wording.exact,
         interval=wording.interval,
         limit_words=wording.limit_words,
         number=wording.number,

@@ -18,7 +18,7 @@ from cmgate.reports.outline.blocks import (
     quiet,
     strong,
 )
-from cmgate.reports.wording import COUNTS, interval, metric_value, number, signed
+from cmgate.reports.wording import COUNTS, exact, interval, metric_value, number, signed
 from cmgate.result.run_result import RunResult
 
 _HEADLINE = (
@@ -129,7 +129,7 @@ def cutoffs(result: RunResult) -> Section | None:
         return None
     rows: list[list[Cell]] = [
         [
-            Span(f"{cutoff['cutoff']:.6g}", "strong" if cutoff["marks"] else ""),
+            Span(exact(cutoff["cutoff"]), "strong" if cutoff["marks"] else ""),
             number(cutoff["precision"]),
             number(cutoff["recall"]),
             number(cutoff["f1"]),

@@ -2,7 +2,8 @@
 
 from cmgate.errors import counted, quoted
 from cmgate.reports.outline.blocks import Block, Grid, Line, Link, Section, more, note
-from cmgate.reports.wording import number, waiver_words
+from cmgate.reports.sharing import HINT
+from cmgate.reports.wording import number, run_notes, waiver_words
 from cmgate.result.run_result import RunResult
 
 _INPUTS_NAMED = 3
@@ -22,8 +23,10 @@ def description(result: RunResult) -> Section:
     roles = [f"{role}: {column}" for role, column in result.run.get("columns", {}).items()]
     if result.positive is not None:
         roles.append(f"positive class: {result.positive}")
-    lines = [[source, *counts], roles]
-    return Section("", [note(" · ".join(filter(None, line))) for line in lines if any(line)])
+    if cutoff := result.run.get("cutoff"):
+        roles.append(f"cutoff: {cutoff}")
+    lines = [" · ".join(filter(None, line)) for line in ([source, *counts], roles)]
+    return Section("", [note(line) for line in (*lines, *run_notes(result)) if line])
 
 
 def error(result: RunResult, top: int) -> Section | None:
@@ -57,16 +60,19 @@ def waivers(result: RunResult, top: int) -> Section:
 
 
 def junk(result: RunResult, top: int) -> Section | None:
-    if not result.junk or not result.rows:
+    total = result.rows["invalid_prediction"] if result.rows else 0
+    if not total:
         return None
+    subtitle = f"{counted(total, 'row')}, counted as wrong"
+    if not result.junk:
+        return Section("Invalid predictions", [note(HINT)], subtitle)
     shown = result.junk[:top]
     rows = [
         ["(missing)" if item["value"] is None else quoted(item["value"]), number(item["count"])]
         for item in shown
     ]
-    total = result.rows["invalid_prediction"]
     return Section(
         "Invalid predictions",
         [Grid(["value", "rows"], rows), *more(total - sum(j["count"] for j in shown), "row")],
-        f"{counted(total, 'row')}, counted as wrong",
+        subtitle,
     )

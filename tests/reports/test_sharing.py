@@ -1,0 +1,45 @@
+"""Reports made for sharing quote no cell of the table, unless the user asks for that."""
+
+from dataclasses import replace
+
+import pytest
+
+from cmgate.errors import DataError, private
+from cmgate.reports import View, github, render
+from cmgate.result.run_result import RunResult
+from tests.reports.samples import everything
+
+CELL = "patient 4711"
+JUNK = replace(everything(), junk=[{"value": CELL, "count": 3}])
+ERROR = RunResult.from_error(DataError(f"Line 7 has 5 fields{private(f': {CELL}')}."))
+UNMARKED_ERROR = RunResult("error", error={"code": 3, "message": f"Line 7 is {CELL}."})
+
+
+@pytest.mark.parametrize("result", [JUNK, ERROR, UNMARKED_ERROR])
+def test_cells_are_quoted_only_on_request(result, monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    for name in ("markdown", "text"):
+        assert CELL not in render(name, result)
+        assert "--show-values" in render(name, result)
+        assert CELL in render(name, result, View(show_values=True))
+    assert CELL not in render("junit", result) + github.annotations(result)
+
+
+def test_counts_line_numbers_and_segments_stay():
+    assert "3 rows, counted as wrong" in render("markdown", JUNK)
+    assert "country=NO" in render("markdown", JUNK)
+    for report in (render("markdown", ERROR), render("junit", ERROR), github.annotations(ERROR)):
+        assert "Line 7 has 5 fields." in report
+
+
+def test_annotations_and_junit_quote_on_request():
+    view = View(show_values=True)
+    assert CELL in github.annotations(ERROR, view)
+    assert CELL in render("junit", ERROR, view)
+
+
+@pytest.mark.parametrize("name", ["text", "json", "html"])
+def test_the_users_own_reports_keep_the_cells(name, monkeypatch):
+    monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
+    assert CELL in render(name, JUNK)
+    assert CELL in render(name, ERROR)
