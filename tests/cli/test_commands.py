@@ -95,8 +95,8 @@ def test_help_imports_nothing_heavy(cli, command):
     done = cli(*command, "--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
-    assert "click" in imported
-    assert not imported & {"polars", "numpy", "pyarrow", "pydantic", "rich", "jinja2"}
+    assert "typer" in imported
+    assert not imported & {"polars", "numpy", "pyarrow", "pydantic", "jinja2"}
 
 
 @pytest.mark.parametrize(
@@ -142,12 +142,15 @@ def test_progress_shows_on_a_terminal_and_is_erased(folder):
     assert process.returncode == 0
 
 
-def test_a_run_loads_no_library_just_because_it_is_installed(cli, folder):
-    done = cli("check", "pass.yaml", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert done.returncode == 0
-    assert " pandera.api" in done.stderr
-    unused = ("pandas.core", "pyspark.errors", "hypothesis.core")
-    assert [name for name in unused if f" {name}\n" in done.stderr] == []
+@pytest.mark.parametrize(
+    ("line", "offered"), [("cmgate au", ["audit"]), ("cmgate audit --lo", ["--logits"])]
+)
+def test_the_shell_completes_commands_and_flags(run, monkeypatch, line, offered):
+    monkeypatch.setenv("_CMGATE_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", line)
+    monkeypatch.setenv("COMP_CWORD", str(line.count(" ")))
+    done = run()
+    assert (done.returncode, done.stdout.split()) == (0, offered)
 
 
 @pytest.mark.parametrize("command", ["history", "report", "rows", "init"])

@@ -1,78 +1,140 @@
-"""The table of commands, and what happens before one of them starts."""
+"""The Typer application: the table of commands, and how one command line is run."""
 
-from collections.abc import Sequence
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
+from typing import Annotated, Any
 
-import click
-from click.exceptions import Exit, NoArgsIsHelpError
+import typer
+from typer.completion import shell_complete
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from cmgate import __version__
 from cmgate.cli import terminal
+from cmgate.cli.command_line import flagged
+from cmgate.cli.declaring import flag, flattened
 from cmgate.cli.delivery import deliver_early_error
-from cmgate.cli.failures import announce, explained
 from cmgate.errors import CmgateError, ConfigError, quoted, suggestion
 
-# Each module has a `command`, which returns its exit code, or None for 0.
-COMMANDS = {
-    "check": "cmgate.cli.check",
-    "audit": "cmgate.cli.audit",
-    "discover": "cmgate.cli.discover",
-    "rows": "cmgate.cli.rows",
-    "init": "cmgate.cli.init",
-    "report": "cmgate.cli.report",
-    "history": "cmgate.cli.history",
-    "metrics": "cmgate.cli.metrics",
-    "schema": "cmgate.cli.schema",
-}
-
-_EPILOG = """\b
+# Each is a module of this package, with a function `command` that returns its exit code.
+COMMANDS = ("check", "audit", "discover", "rows", "init", "report", "history", "metrics", "schema")
+_COMPLETION = "_CMGATE_COMPLETE"  # set by the shell when it asks for completions
+_EPILOG = """\
 Examples:
   cmgate audit predictions.parquet --by country
   cmgate check gate.yaml predictions.parquet --out report.html
 
-\b
 Exit codes:
-  0  every check held (warnings allowed)
+  0  every check held (warnings are allowed)
   1  a check failed
-  2  wrong usage or config
+  2  the command or the gate file is wrong
   3  the data cannot be read, lacks a column or breaks its schema
   4  anything else: a crash, an interrupt, a report that cannot be written
 """
 
 
-class _Commands(click.Group):
-    """Imports only the command that runs."""
+@contextmanager
+def _printing_help(parameters: Sequence[object]) -> Iterator[None]:
+    for each in parameters:
+        if isinstance(each, TyperOption) and each.is_flag:
+            each.metavar = ""  # else a switch is shown as taking a <bool>
+    try:
+        yield
+    except SystemExit:  # Rich ends a closed pipe with exit 1, which would mean a failed check
+        raise CmgateError("Cannot write to standard output: Broken pipe.") from None
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
+
+class _StrictCommand(TyperCommand):
+    """Refuses two values for a flag that takes one. Typer would keep the last in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        options = [each for each in self.params if isinstance(each, TyperOption)]
+        takes_one = {each.opts[0] for each in options if not (each.is_flag or each.multiple)}
+        given = flagged(args, {each.opts[0] for each in options if not each.is_flag})
+        rest = super().parse_args(ctx, args)
+        first: dict[str, str] = {}
+        for name, value in given:
+            if name in takes_one and first.setdefault(name, value) != value:
+                if ctx.resilient_parsing:  # the shell is completing the line
+                    break
+                ctx.fail(
+                    f"{name} takes one value, but was given {quoted(first[name])} and"
+                    f" {quoted(value)}. Keep one."
+                )
+        return rest
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        with _printing_help(self.get_params(ctx)):
+            super().format_help(ctx, formatter)
+
+
+class _LazyGroup(TyperGroup):
+    """Imports and builds only the command that runs."""
+
+    def get_params(self, ctx: Any) -> Any:
+        switches = super().get_params(ctx)
+        for switch in switches:
+            switch.default = False  # to check a None, Typer would import Pydantic, even for --help
+        return switches
+
+    def list_commands(self, ctx: Any) -> list[str]:
         return list(COMMANDS)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in COMMANDS:
+            if ctx.resilient_parsing:
+                return None
             ctx.fail(f"No such command {quoted(cmd_name)}.{suggestion(cmd_name, COMMANDS)}")
-        command: click.Command = import_module(COMMANDS[cmd_name]).command
-        return command
+        function = flattened(import_module(f"cmgate.cli.{cmd_name}").command)
+        single = typer.Typer(add_completion=False)
+        single.command(cmd_name, cls=_StrictCommand)(function)
+        return typer.main.get_command(single)
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        with _printing_help(self.get_params(ctx)):
+            super().format_help(ctx, formatter)
 
 
-@click.group(
-    cls=_Commands, epilog=_EPILOG, context_settings={"help_option_names": ["-h", "--help"]}
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        terminal.show(f"cmgate {__version__}\n")
+        raise typer.Exit
+
+
+app = typer.Typer(
+    name="cmgate",
+    cls=_LazyGroup,
+    epilog=_EPILOG,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(__version__, message="%(prog)s %(version)s")
-def group() -> None:
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, flag("--version", "Show the version and exit.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
     """A model-quality gate: confusion matrices per segment, judged against YAML limits."""
 
 
 def run(arguments: Sequence[str]) -> int:
-    """The exit code of one command line. Click's own `main` ends a closed pipe with exit 1."""
+    """The exit code of one command line. `app()` would give 1 for a closed pipe, 130 for Ctrl-C."""
+    group = typer.main.get_command(app)
+    if request := os.environ.get(_COMPLETION):
+        return shell_complete(group, {}, "cmgate", _COMPLETION, request)
+    if not arguments:
+        with redirect_stdout(sys.stderr):
+            run(["--help"])
+        return ConfigError.exit_code
     try:
         with group.make_context("cmgate", list(arguments)) as context:
-            return int(group.invoke(context) or 0)
-    except Exit as stop:
+            return int(group.invoke(context))
+    except typer.Exit as stop:
         return stop.exit_code
-    except NoArgsIsHelpError as error:
-        terminal.warn(error.format_message() + "\n")
-        return ConfigError.exit_code
-    except click.UsageError as error:
+    except BaseException as error:
+        if isinstance(error, SystemExit) and arguments[0].endswith("-completion"):
+            return ConfigError.exit_code if error.code else 0
         return deliver_early_error(error, arguments)
-    except CmgateError as error:  # of a command that looks after its own outputs
-        announce(explained(error))
-        return error.exit_code

@@ -1,55 +1,52 @@
 """`cmgate audit`."""
 
-from typing import TYPE_CHECKING, Any
-
-import click
+from typing import TYPE_CHECKING, Annotated
 
 import cmgate
-from cmgate.cli import options, parsing
-from cmgate.cli.delivery import Output, deliver
+from cmgate.cli import parsing
+from cmgate.cli.declaring import Parsed, flag
+from cmgate.cli.delivery import deliver
 from cmgate.cli.inputs import Inputs
+from cmgate.cli.options import ConfigFlag, Data, Output, SettingFlags
 from cmgate.cli.progress import Progress
 
 if TYPE_CHECKING:
     from cmgate.result.run_result import RunResult
 
 
-@click.command("audit", cls=options.Command)
-@options.data
-@options.config
-@options.flag(
-    "--metric NAME[,NAME]",
-    "The metrics of the segment table; the first ranks it. See 'cmgate metrics'.",
-    parse=parsing.names,
-)
-@options.flag(
-    "--min-support N",
-    "Do not show segments with less support.",
-    type=click.IntRange(min=0),
-    default=0,
-)
-@options.flag(
-    "--reference COLUMN=VALUE",
-    "Add a fairness table: each segment of the column against this one.",
-    parse=parsing.pairs,
-)
-@options.output
-@options.settings
 def command(
-    data: tuple[str, ...],
-    config: str | None,
-    metric: list[str] | None,
-    min_support: int,
-    reference: dict[str, str] | None,
+    *,
+    data: Data = None,
+    config: ConfigFlag = None,
+    metric: Annotated[
+        Parsed,
+        flag(
+            "--metric NAMES",
+            "The metrics of the segment table. The first one sorts it. See 'cmgate metrics'.",
+            parse=parsing.names,
+        ),
+    ] = None,
+    min_support: Annotated[
+        int,
+        flag("--min-support N", "Hide segments with less support.", parser=parsing.count(0)),
+    ] = 0,
+    reference: Annotated[
+        Parsed,
+        flag(
+            "--reference COLUMN=VALUE",
+            "Add a fairness table that compares each group with this one. With only race, or"
+            " race,sex, each is compared with the highest group.",
+            parse=parsing.references,
+        ),
+    ] = None,
+    settings: SettingFlags,
     output: Output,
-    settings: dict[str, Any],
 ) -> int:
     """Show confusion matrices and metrics, with no gate needed.
 
-    DATA is files, folders, globs, cloud addresses, or - for standard input. Columns with usual
-    names (label, y_true, actual, target; prediction, y_pred, predicted, pred) need no flag.
+    A column named label, y_true, actual or target needs no --label.
+    A column named prediction, y_pred, predicted or pred needs no --prediction.
 
-    \b
     Examples:
       cmgate audit predictions.csv
       cmgate audit scored/ --label churned --score p_churn --cutoff 0.5
@@ -61,13 +58,13 @@ def command(
 
     def job(progress: Progress) -> "RunResult":
         return cmgate.audit(
-            list(data) or None,
+            data,
             config=config,
             metric=metric or (),
             min_support=min_support,
             reference=reference,
             progress=progress,
-            **settings,
+            **settings.keywords(),
         )
 
     return deliver(job, output, Inputs.of(data, config, settings), "audit")

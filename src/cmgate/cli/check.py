@@ -1,42 +1,34 @@
 """`cmgate check`."""
 
-from typing import TYPE_CHECKING, Any
-
-import click
+from typing import TYPE_CHECKING
 
 import cmgate
-from cmgate.cli import options
-from cmgate.cli.delivery import Output, deliver
+from cmgate.cli.delivery import deliver, draws
 from cmgate.cli.inputs import Inputs
+from cmgate.cli.options import Data, GateFile, Output, SettingFlags
 from cmgate.cli.progress import Progress
 
 if TYPE_CHECKING:
     from cmgate.result.run_result import RunResult
 
 
-@click.command("check", cls=options.Command)
-@click.argument("config", type=options.path)
-@options.data
-@options.output
-@options.settings
-def command(config: str, data: tuple[str, ...], output: Output, settings: dict[str, Any]) -> int:
+def command(*, config: GateFile, data: Data = None, settings: SettingFlags, output: Output) -> int:
     """Judge a table against a YAML gate.
 
-    DATA is files, folders, globs, cloud addresses, or - for standard input. It beats the gate's
-    own `data`, as flags beat the gate's settings. Exits with 0 if every check held, with 1 if one
-    failed, and with 2, 3 or 4 if there is no verdict.
+    DATA overrides the gate's own data, and flags override its settings.
+    The exit code is 0 if every check held, and 1 if one failed.
+    It is 2, 3 or 4 if the run could not reach a verdict.
 
-    \b
     Examples:
       cmgate check gate.yaml predictions.parquet
       cmgate check gate.yaml --out report.html --out junit.xml
-      cmgate check gate.yaml pr.parquet --baseline main.parquet --format markdown
-      cmgate check gate.yaml s3://bucket/scores/ --as-of 2027-01-02 --record runs
+      cmgate check gate.yaml pr.parquet --baseline main.parquet
+      cmgate check gate.yaml scores/ --as-of 2027-01-02 --record runs
     """
 
     def job(progress: Progress) -> "RunResult":
         return cmgate.check(
-            config, list(data) or None, curves=output.draws, progress=progress, **settings
+            config, data, curves=draws(output), progress=progress, **settings.keywords()
         )
 
     return deliver(job, output, Inputs.of(data, config, settings), "check")

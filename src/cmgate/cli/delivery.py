@@ -4,47 +4,33 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from itertools import filterfalse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
-import click
+import typer
 
 import cmgate
 from cmgate.cli import terminal
+from cmgate.cli.command_line import flagged
 from cmgate.cli.failures import announce, explained, redacted
 from cmgate.cli.inputs import Inputs
+from cmgate.cli.options import Output, PrintedFormat
 from cmgate.cli.progress import Progress, watched
 from cmgate.errors import CmgateError, ConfigError, iso_time
-from cmgate.reports import View, github, render, write
+from cmgate.reports import github, render, write
 from cmgate.reports.wording import verdict_line
 
 if TYPE_CHECKING:
     from cmgate.result.run_result import RunResult
 
-PRINTED_FORMATS = ("text", "json", "markdown")
 _NOT_RUNS = ("report", "history", "rows", "init", "metrics", "schema")  # no verdict goes stale
+_READ_EARLY = ("--out", "--record", "--format", "--config", "--as-of")
 
 
-@dataclass(frozen=True)
-class Output:
-    """Where a result goes, as the flags have it."""
-
-    format: str = "text"
-    out: Sequence[str] = ()
-    record: str | None = None
-    top: int | None = None
-    transpose: bool = False
-
-    @property
-    def draws(self) -> bool:
-        """Whether a report will draw curves, which cost a run extra work."""
-        return "html" in map(write.format_of, self.out)
-
-    @property
-    def file_view(self) -> View:
-        return View(top=self.top, transpose=self.transpose)
+def draws(output: Output) -> bool:
+    """Whether a report will draw curves, which cost a run extra work."""
+    return "html" in map(write.format_of, output.out or ())
 
 
 def deliver(
@@ -53,10 +39,10 @@ def deliver(
     """Run `job`, send its result or its error everywhere, and return the exit code."""
     recorded = None
     try:
-        paths = claim(output.out, inputs)
+        paths = claim(output.out or (), inputs)
         result = watched(job)
-        printed = render(output.format, result, terminal.view(output.top, output.transpose))
-        write.write_reports(paths, result, output.file_view)
+        printed = render(output.format, result, terminal.fitted(output.view))
+        write.write_reports(paths, result, output.view)
         recorded = _record(result, output)
         _tell_github(result, output, command)
         # Last, so that it never shows a pass for a run whose reports could not be written.
@@ -79,20 +65,21 @@ def claim(wanted: Sequence[str], inputs: Inputs) -> list[str]:
 
 def deliver_early_error(error: BaseException, arguments: Sequence[str]) -> int:
     """For a command line that was never parsed: a typo must not leave old reports standing."""
-    words = [
-        part for word in arguments for part in (word.split("=", 1) if word[:2] == "--" else [word])
-    ]
-    flagged = list(zip(["", *words], words, strict=False))
-    last = {flag: word for flag, word in flagged if not word.startswith("--")}
-    is_run = not words or words[0] not in _NOT_RUNS
+    command = arguments[0] if arguments else ""
+    given = flagged(arguments[1:], _READ_EARLY)
+    last = {flag: word for flag, word in given if not word.startswith("--")}
+    words = [word for flag, word in given if flag not in ("--out", "--record")]
+    is_run = command not in _NOT_RUNS
     output = Output(
-        format=last["--format"] if last.get("--format") in PRINTED_FORMATS else "text",
-        out=[word for flag, word in flagged if flag == "--out" and is_run],
+        format=next(
+            (name for name in get_args(PrintedFormat) if name == last.get("--format")), "text"
+        ),
+        out=[word for flag, word in given if flag == "--out" and is_run],
         record=last.get("--record") if is_run else None,
     )
-    others = [word for flag, word in flagged if flag not in ("--out", "--record")]
-    inputs = Inputs.among(others, last.get("--config") or last.get("check"), last.get("--as-of"))
-    return _deliver_error(error, output, inputs, words[0] if words else "")
+    likely_gate = last.get("--config") or (words[0] if command == "check" and words else None)
+    inputs = Inputs.among(words, likely_gate, last.get("--as-of"))
+    return _deliver_error(error, output, inputs, command)
 
 
 def _clear(wanted: Sequence[str], inputs: Inputs) -> tuple[list[str], list[str]]:
@@ -112,7 +99,7 @@ def _clear(wanted: Sequence[str], inputs: Inputs) -> tuple[list[str], list[str]]
 
 
 def _deliver_error(error: BaseException, output: Output, inputs: Inputs, command: str) -> int:
-    paths, _ = _clear(output.out, inputs)
+    paths, _ = _clear(output.out or (), inputs)
     failure = explained(error)
     announce(failure)
 
@@ -122,7 +109,7 @@ def _deliver_error(error: BaseException, output: Output, inputs: Inputs, command
     # Each is tried, whatever became of the others. A report that cannot be written stays absent.
     for path in filterfalse(write.is_users_table, paths):
         with suppress(Exception):
-            write.write_reports([path], result(), output.file_view)
+            write.write_reports([path], result(), output.view)
     with suppress(Exception):
         if output.record:
             _record(result(), output)
@@ -131,8 +118,8 @@ def _deliver_error(error: BaseException, output: Output, inputs: Inputs, command
             _tell_github(result(), output, command)
     with suppress(Exception):
         if output.format != "text":
-            terminal.show(render(output.format, result(), output.file_view), output.format)
-        elif command == "check" and not isinstance(error, click.UsageError):
+            terminal.show(render(output.format, result(), output.view), output.format)
+        elif command == "check" and not isinstance(error, typer.TyperException):
             _end_log(result())
     return failure.exit_code
 
@@ -151,7 +138,7 @@ def _error_result(failure: CmgateError, inputs: Inputs, command: str) -> "RunRes
 def _end_log(result: "RunResult") -> None:
     """Schedulers quote the last line. On a terminal it would only repeat the error."""
     if not terminal.is_terminal(sys.stdout):
-        terminal.show(verdict_line(result, terminal.view().width) + "\n")
+        terminal.show(verdict_line(result, terminal.fitted().width) + "\n")
 
 
 def _record(result: "RunResult", output: Output) -> os.PathLike[str] | None:
@@ -166,4 +153,4 @@ def _tell_github(result: "RunResult", output: Output, command: str) -> None:
     if command == "check" and github.is_running():
         # The runner reads commands from both streams, so standard output can stay the result.
         terminal.warn(github.annotations(result))
-        github.add_step_summary(result, output.file_view)
+        github.add_step_summary(result, output.view)

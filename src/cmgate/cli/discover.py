@@ -1,12 +1,12 @@
 """`cmgate discover`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated
 
-import click
-
-from cmgate.cli import options, parsing
-from cmgate.cli.delivery import Output, deliver
+from cmgate.cli import parsing
+from cmgate.cli.declaring import Parsed, flag
+from cmgate.cli.delivery import deliver
 from cmgate.cli.inputs import Inputs
+from cmgate.cli.options import ConfigFlag, Data, Output, SettingFlags
 from cmgate.cli.progress import Progress
 from cmgate.errors import ConfigError
 from cmgate.reports.write import format_of
@@ -15,42 +15,44 @@ if TYPE_CHECKING:
     from cmgate.result.run_result import RunResult
 
 
-@click.command("discover", cls=options.Command)
-@options.data
-@options.config
-@options.flag(
-    "--columns COLUMN[,COLUMN]",
-    "Search only these columns, even if they look like a model's output.",
-    parse=parsing.names,
-)
-@options.flag(
-    "--depth N",
-    "The most columns to cross: 1, 2 (the default) or 3.",
-    type=click.IntRange(1, 3),
-    default=2,
-)
-@options.flag(
-    "--metric NAME",
-    "What to search by: error_rate (the default), recall, precision, f1, fpr or another share.",
-)
-@options.output
-@options.settings
 def command(
-    data: tuple[str, ...],
-    config: str | None,
-    columns: list[str] | None,
-    depth: int,
-    metric: str | None,
+    *,
+    data: Data = None,
+    config: ConfigFlag = None,
+    columns: Annotated[
+        Parsed,
+        flag(
+            "--columns COLUMNS",
+            "Search only these columns, even if they look like a model's output.",
+            parse=parsing.names,
+        ),
+    ] = None,
+    depth: Annotated[
+        int,
+        flag(
+            "--depth N",
+            "The most columns to cross: 1, 2 (the default) or 3.",
+            parser=parsing.count(1, 3),
+        ),
+    ] = 2,
+    metric: Annotated[
+        str | None,
+        flag(
+            "--metric NAME",
+            "What to search by: error_rate (the default), recall, precision, f1, fpr or another"
+            " share.",
+        ),
+    ] = None,
+    settings: SettingFlags,
     output: Output,
-    settings: dict[str, Any],
 ) -> int:
     """Find the segments where the model is worse.
 
-    Searches every usable column and their combinations, on all rows, and prints each finding as a
-    check for a gate. With a baseline, it finds where the candidate got worse. Findings do not
-    change the exit code.
+    Searches all rows, by every usable column and their combinations.
+    Each finding is printed as a check that you can paste into a gate.
+    With a baseline, it finds where the new model got worse.
+    Findings do not change the exit code.
 
-    \b
     Examples:
       cmgate discover predictions.parquet
       cmgate discover scored/ --metric recall --columns country,device,age
@@ -61,17 +63,17 @@ def command(
     def job(progress: Progress) -> "RunResult":
         from cmgate.discovery import discover
 
-        for path in output.out:
+        for path in output.out or ():
             if format_of(path) not in ("json", "markdown", "html"):
                 raise ConfigError(f"--out {path} cannot hold findings. Use .json, .md or .html.")
         return discover(
-            list(data) or None,
+            data,
             config=config,
             columns=columns,
             depth=depth,
             metric=metric,
             progress=progress,
-            **settings,
+            **settings.keywords(),
         )
 
     return deliver(job, output, Inputs.of(data, config, settings), "discover")

@@ -3,12 +3,13 @@
 import os
 import traceback
 
-import click
+import typer
 
 from cmgate.cli import terminal
 from cmgate.cli.process import Stopped
 from cmgate.errors import CmgateError, ConfigError
-from cmgate.reports.wording import printable, shortened
+from cmgate.reports.escaping import printable
+from cmgate.reports.wording import shortened
 
 _LONGEST_MESSAGE = 2000
 
@@ -20,8 +21,9 @@ def explained(error: BaseException) -> CmgateError:
         case CmgateError():
             error.args = (redacted(str(error)),)  # an address may stand where a file was expected
             return error
-        case click.UsageError():
-            path = error.ctx.command_path if error.ctx else "cmgate"
+        case typer.TyperException():
+            context = getattr(error, "ctx", None)
+            path = context.command_path if context else "cmgate"
             return ConfigError(f"{redacted(error.format_message())}\nSee '{path} --help'.")
         case Stopped() | KeyboardInterrupt():
             return CmgateError(f"Stopped by {str(error) or 'SIGINT'} before the run was complete.")

@@ -1,13 +1,12 @@
 """`cmgate history`."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Literal
 
-import click
-
-from cmgate.cli import options, terminal
+from cmgate.cli import terminal
+from cmgate.cli.declaring import path_argument
+from cmgate.cli.options import Top, output_flag
 from cmgate.errors import ConfigError
 from cmgate.reports import View, write
 from cmgate.storage.atomic import write_atomically
@@ -16,32 +15,29 @@ if TYPE_CHECKING:
     from cmgate.history.timeline import History
 
 
-@click.command("history", cls=options.Command)
-@click.argument("directory", metavar="DIR", type=options.path)
-@options.flag(
-    "--format FORMAT",
-    "Of standard output: text (the default) or json.",
-    "format_name",
-    type=click.Choice(["text", "json"]),
-    default="text",
-)
-@options.flag(
-    "--out FILE", "Also write a report, by its ending: .html .json. Repeatable.", multiple=True
-)
-@options.top
-def command(directory: str, format_name: str, out: Sequence[str], top: int | None) -> None:
+def command(
+    directory: Annotated[str, path_argument("DIR", "The folder given to --record.")],
+    format_name: Annotated[
+        Literal["text", "json"],
+        output_flag("--format FORMAT", "What to print: text (the default) or json."),
+    ] = "text",
+    out: Annotated[
+        list[str] | None,
+        output_flag("--out FILE", "Also write a report: .html or .json. Repeatable."),
+    ] = None,
+    top: Top = None,
+) -> int:
     """Show the runs saved with --record DIR, over time.
 
     For each gate: its status and metrics run by run, in the order of --as-of, and since when each
     check has been failing. It judges nothing, so it exits with 0 whatever the runs found.
 
-    \b
     Examples:
       cmgate history runs/
       cmgate history runs/ --out history.html
     """
     directory = os.path.expanduser(directory)
-    paths = [os.path.expanduser(path) for path in out]
+    paths = [os.path.expanduser(path) for path in out or ()]
     for path in paths:
         _check_destination(path, directory)
     write.withdraw(paths)
@@ -49,10 +45,11 @@ def command(directory: str, format_name: str, out: Sequence[str], top: int | Non
     from cmgate.history.timeline import load
 
     past = load(directory)
-    view = terminal.view(top)
+    view = terminal.fitted(View(top=top))
     for path in paths:
         write_atomically(path, _render(str(write.format_of(path)), past, view))
     terminal.show(_render(format_name, past, view), format_name)
+    return 0
 
 
 def _check_destination(path: str, directory: str) -> None:

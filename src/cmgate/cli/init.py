@@ -1,36 +1,27 @@
 """`cmgate init`."""
 
 import sys
-from typing import Any
-
-import click
 
 import cmgate
-from cmgate.cli import options, terminal
+from cmgate.cli import terminal
+from cmgate.cli.options import ConfigFlag, Data, SettingFlags
 from cmgate.cli.progress import watched
 
 
-@click.command("init", cls=options.Command)
-@options.data
-@options.config
-@options.settings
-def command(data: tuple[str, ...], config: str | None, settings: dict[str, Any]) -> None:
+def command(*, data: Data = None, config: ConfigFlag = None, settings: SettingFlags) -> int:
     """Propose a gate from a good run.
 
-    Prints YAML with limits that later samples of the same source should pass, and that a broken
-    model should not. The flags are carried into the gate. Without --by, it picks a few columns to
-    watch.
+    Prints YAML with limits that later samples of the same data should pass,
+    and that a broken model should fail. Your flags are written into the gate.
+    Without --by, it picks a few columns to watch.
 
-    \b
     Examples:
       cmgate init predictions.parquet > gate.yaml
-      cmgate init scored/ --label churned --score p_churn --cutoff 0.5 > gate.yaml
+      cmgate init scored/ --label churned --score p --cutoff 0.5 > gate.yaml
       cmgate init scored/ --by country --by age --bin age=25,45,65 > gate.yaml
     """
     gate = watched(
-        lambda progress: cmgate.init(
-            list(data) or None, config=config, progress=progress, **settings
-        )
+        lambda progress: cmgate.init(data, config=config, progress=progress, **settings.keywords())
     )
     from cmgate.propose.document import WARNING
 
@@ -38,3 +29,4 @@ def command(data: tuple[str, ...], config: str | None, settings: dict[str, Any])
     if not terminal.is_terminal(sys.stdout):
         warnings = (line for line in gate.split("\n") if line.startswith(WARNING))
         terminal.warn("".join(line.removeprefix("# ") + "\n" for line in warnings))
+    return 0

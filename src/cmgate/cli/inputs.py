@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
+from cmgate.cli.options import SettingFlags
 from cmgate.reports.write import format_of
 from cmgate.storage import bystanders
 
-_PATH_KEYS = ("data", "label_table", "baseline")
+_PATH_KEYS = ("data", "label_table", "baseline", "estimate_from")
 _GATE_ENDINGS = (".yaml", ".yml")
 _LARGEST_GATE = 1 << 20
 _COMMENT = re.compile(r"(?:^|\s)#.*")
@@ -31,9 +31,16 @@ class Inputs:
     as_of: str | None = None
 
     @classmethod
-    def of(cls, data: Sequence[str], gate: str | None, settings: Mapping[str, Any]) -> "Inputs":
-        tables = filter(None, (settings["label_table"], settings["baseline"]))
-        return cls([*data, *tables], gate, settings["as_of"])
+    def of(cls, data: Sequence[str] | None, gate: str | None, settings: SettingFlags) -> "Inputs":
+        names = settings.class_names if isinstance(settings.class_names, str) else None
+        others = (
+            settings.label_table,
+            settings.baseline,
+            settings.estimate_from,
+            settings.schema,
+            names,
+        )
+        return cls([*(data or ()), *filter(None, others)], gate, settings.as_of)
 
     @classmethod
     def among(cls, words: Sequence[str], likely_gate: str | None, as_of: str | None) -> "Inputs":

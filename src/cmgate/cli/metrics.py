@@ -3,27 +3,25 @@
 import json
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated
 
-import click
+import typer
 
 from cmgate.cli import terminal
-from cmgate.cli.delivery import PRINTED_FORMATS
+from cmgate.cli.declaring import flag
+from cmgate.cli.options import PrintedFormat
 
 Described = Mapping[str, str]
 
 
-@click.command("metrics")
-@click.option(
-    "--format",
-    "format_name",
-    type=click.Choice(PRINTED_FORMATS),
-    default="text",
-    help="Of standard output.",
-)
-def command(format_name: str) -> None:
+def command(
+    format_name: Annotated[
+        PrintedFormat,
+        flag("--format FORMAT", "What to print: text (the default), json or markdown."),
+    ] = "text",
+) -> int:
     """List every metric: formula, direction, range, aliases.
 
-    \b
     Examples:
       cmgate metrics
       cmgate metrics --format json
@@ -36,6 +34,7 @@ def command(format_name: str) -> None:
     else:
         report = "\n".join((_text if format_name == "text" else _markdown)(metrics)).strip()
     terminal.show(report + "\n", format_name)
+    return 0
 
 
 def _groups(metrics: Sequence[Described]) -> dict[str, list[Described]]:
@@ -46,12 +45,12 @@ def _groups(metrics: Sequence[Described]) -> dict[str, list[Described]]:
 
 
 def _text(metrics: Sequence[Described]) -> Iterator[str]:
-    view = terminal.view()
+    view = terminal.fitted()
     indent = " " * 6
     for group, members in _groups(metrics).items():
         yield "\n" + group
         for metric in members:
-            name = click.style(metric["name"], bold=True) if view.color else metric["name"]
+            name = typer.style(metric["name"], bold=True) if view.color else metric["name"]
             yield f"  {name}" + (f" ({metric['aliases']})" if metric["aliases"] else "")
             facts = [metric["range"], metric["direction"].replace("neither", "no direction")]
             facts += [f"{key}: {metric[key]}" for key in ("parameter", "interval") if metric[key]]

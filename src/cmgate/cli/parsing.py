@@ -4,9 +4,12 @@ Each function takes everything given for one repeatable flag, and raises ValueEr
 """
 
 import csv
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 
-from cmgate.errors import quoted
+import typer
+
+from cmgate.errors import listing, quoted
 
 
 def names(texts: Sequence[str]) -> list[str]:
@@ -31,8 +34,42 @@ def pairs(texts: Iterable[str]) -> dict[str, str]:
 
 
 def scores(texts: Sequence[str]) -> str | dict[str, str]:
-    """One column, or `CLASS=COLUMN` for each class."""
-    return texts[0] if len(texts) == 1 and "=" not in texts[0] else pairs(names(texts))
+    """One column or pattern, or `CLASS=COLUMN` for each class."""
+    if any("=" in text for text in texts):
+        return pairs(names(texts))
+    if len(set(texts)) > 1:
+        raise ValueError(f"give one column, not {listing(texts)}. Or write CLASS=COLUMN for each.")
+    return texts[0]
+
+
+def class_names(texts: Sequence[str]) -> str | list[str] | dict[str, str]:
+    """A file, or `STORED=NAME` for each class, or the names of 0, 1, 2 and so on."""
+    first = texts[0]
+    if len(texts) == 1 and (os.path.isfile(first) or not {",", "="} & set(first)):
+        return first
+    return pairs(names(texts)) if "=" in first else names(texts)
+
+
+def references(texts: Sequence[str]) -> dict[str, object]:
+    """`race=White`, or columns alone. Then the value is Ellipsis, for the highest group."""
+    named = pairs(text for text in texts if "=" in text)
+    highest = names([text for text in texts if "=" not in text])
+    if twice := named.keys() & highest:
+        raise ValueError(f"{quoted(min(twice))} is given twice.")
+    return {**named, **dict.fromkeys(highest, ...)}
+
+
+def count(lowest: int, highest: int = 10**9) -> Callable[[str], int]:
+    """The parser of a flag that takes one whole number."""
+
+    def parse(text: str) -> int:
+        if str(text).isdecimal() and lowest <= int(text) <= highest:
+            return int(text)
+        raise typer.BadParameter(
+            f"{quoted(text)} is not a whole number from {lowest} to {highest:,}."
+        )
+
+    return parse
 
 
 def conditions(texts: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import threading
-import traceback
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
@@ -16,25 +16,10 @@ from cmgate.errors import CmgateError
 _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _IMPORT_SECONDS = 3
 _GRACE_SECONDS = 5
-_PANDERA_EXTRAS = frozenset({"pandas", "pyspark", "hypothesis", "dask", "modin", "ibis", "xarray"})
 
 
 class Stopped(BaseException):
     """A signal, named by the message, ended the run. No `except Exception` can swallow it."""
-
-
-class _PanderaForPolarsOnly:
-    """Pandera imports every library that it supports and finds, which can double start-up time.
-
-    To Pandera alone, they are not installed. The Python API must not do this to its host.
-    """
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name in _PANDERA_EXTRAS and any(
-            frame.f_globals.get("__name__", "").startswith("pandera")
-            for frame, _ in traceback.walk_stack(sys._getframe())
-        ):
-            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 
 def prepare() -> None:
@@ -44,7 +29,8 @@ def prepare() -> None:
             signal.signal(number, _stop)
     # NumPy and SciPy each start a pool of threads for linear algebra, which nothing here uses.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    sys.meta_path.insert(0, _PanderaForPolarsOnly())
+    if not sys.warnoptions:  # such notices are for programmers, and these come from libraries
+        warnings.simplefilter("ignore", FutureWarning)
     # Imports make many objects and no garbage, so collecting during them is wasted time.
     gc.disable()
     _later(_IMPORT_SECONDS, _resume_collecting)

@@ -1,13 +1,14 @@
 """`cmgate report`."""
 
-from typing import TYPE_CHECKING
-
-import click
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import cmgate
-from cmgate.cli import options
-from cmgate.cli.delivery import Output, deliver
+from cmgate.cli.declaring import path_argument
+from cmgate.cli.delivery import deliver
 from cmgate.cli.inputs import Inputs
+from cmgate.cli.options import Output
 from cmgate.cli.progress import Progress
 from cmgate.errors import DataError
 
@@ -15,16 +16,17 @@ if TYPE_CHECKING:
     from cmgate.result.run_result import RunResult
 
 
-@click.command("report", cls=options.Command)
-@click.argument("saved", metavar="RESULT.json", type=options.path)
-@options.output
-def command(saved: str, output: Output) -> int:
+def command(
+    saved: Annotated[
+        str,
+        path_argument("RESULT.json", "From --out, --format json or --record; - is standard input."),
+    ],
+    output: Output,
+) -> int:
     """Render a saved result again, without the data.
 
-    RESULT.json comes from --out, --format json or --record; - is standard input. The exit code is
-    that of the saved run.
+    The exit code is that of the saved run.
 
-    \b
     Examples:
       cmgate report result.json --top 50
       cmgate report result.json --out report.html --out metrics.parquet
@@ -32,8 +34,7 @@ def command(saved: str, output: Output) -> int:
 
     def job(_progress: Progress) -> "RunResult":
         try:
-            with click.open_file(saved, "rb") as file:
-                content = file.read()
+            content = sys.stdin.buffer.read() if saved == "-" else Path(saved).read_bytes()
         except OSError as error:
             raise DataError(f"Cannot read {saved}: {error.strerror}.") from error
         return cmgate.Result.from_json(content, "Standard input" if saved == "-" else saved)

@@ -3,17 +3,15 @@
 import os
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Literal
 
-import click
-
-from cmgate.cli import options, terminal
-from cmgate.cli.delivery import PRINTED_FORMATS
-from cmgate.cli.failures import announce, explained
+from cmgate.cli import parsing, terminal
+from cmgate.cli.declaring import flag
 from cmgate.cli.inputs import Inputs
+from cmgate.cli.options import ConfigFlag, Data, Force, PrintedFormat, SettingFlags, output_flag
 from cmgate.cli.progress import Progress, watched
 from cmgate.errors import CmgateError, ConfigError, counted
-from cmgate.reports.wording import printable
+from cmgate.reports.escaping import printable
 
 if TYPE_CHECKING:
     from cmgate.drilldown.pick import Picked
@@ -21,55 +19,61 @@ if TYPE_CHECKING:
 _ON_A_TERMINAL = 50  # rows, unless --limit says otherwise
 
 
-@click.command("rows", cls=options.Command)
-@options.data
-@options.config
-@options.flag("--check NAME", "The rows behind this check's breaches. Needs --config.")
-@options.flag(
-    "--kind KIND",
-    "Of a check with several limits, just this one: value, gap, ratio or change.",
-    type=click.Choice(["value", "gap", "ratio", "change"]),
-)
-@options.flag(
-    "--segment COLUMN=VALUE",
-    "The rows of this segment; nothing after the = for a missing value. Repeatable.",
-    multiple=True,
-)
-@options.flag("--class CLASS", "The class of a check's entry, or of --cell.", "class_")
-@options.flag("--cell CELL", "tp, fp, fn, tn, or ACTUAL:PREDICTED.")
-@options.flag("--regressed", "Rows that are wrong, and that the baseline has right.", is_flag=True)
-@options.flag("--limit N", "Only the first N rows.", type=click.IntRange(0, 2**32 - 1))
-@options.flag(
-    "--format FORMAT",
-    "Of standard output: text (a table on a terminal, else CSV), json or markdown.",
-    "format_name",
-    type=click.Choice(PRINTED_FORMATS),
-)
-@options.flag(
-    "--out FILE",
-    "Write the rows, by its ending: .csv .tsv .jsonl .json .md .parquet .arrow. Repeatable.",
-    multiple=True,
-)
-@options.settings
 def command(
-    data: tuple[str, ...],
-    config: str | None,
-    format_name: str | None,
-    out: tuple[str, ...],
-    settings: dict[str, Any],
-    **query: Any,
+    *,
+    data: Data = None,
+    config: ConfigFlag = None,
+    check: Annotated[
+        str | None, flag("--check NAME", "The rows behind this check's breaches. Needs --config.")
+    ] = None,
+    kind: Annotated[
+        Literal["value", "gap", "ratio", "change"] | None,
+        flag("--kind KIND", "Pick one of a check's limits: value, gap, ratio or change."),
+    ] = None,
+    segment: Annotated[
+        list[str] | None,
+        flag(
+            "--segment COLUMN=VALUE",
+            "The rows of this segment. For a missing value, put nothing after the =. Repeatable.",
+        ),
+    ] = None,
+    class_: Annotated[
+        str | None, flag("--class CLASS", "The class, for --check or --cell.")
+    ] = None,
+    cell: Annotated[str | None, flag("--cell CELL", "tp, fp, fn, tn, or ACTUAL:PREDICTED.")] = None,
+    regressed: Annotated[
+        bool, flag("--regressed", "Rows that are wrong now, and that the baseline got right.")
+    ] = False,
+    limit: Annotated[
+        int | None, flag("--limit N", "Only the first N rows.", parser=parsing.count(0, 2**32 - 1))
+    ] = None,
+    settings: SettingFlags,
+    format_name: Annotated[
+        PrintedFormat | None,
+        output_flag(
+            "--format FORMAT", "What to print: text (a table, or CSV in a pipe), json or markdown."
+        ),
+    ] = None,
+    out: Annotated[
+        list[str] | None,
+        output_flag(
+            "--out FILE",
+            "Write the rows. The ending sets the format: .csv .tsv .jsonl .json .md .parquet"
+            " .arrow. Repeatable.",
+        ),
+    ] = None,
+    force: Force = False,
 ) -> int:
     """Show the rows behind a failed check, a segment or a cell.
 
-    Prints the table's own rows that meet all the flags, the most confident errors first. Their
-    number goes to standard error.
+    Prints the rows that match all the flags, the most confident errors first.
+    The number of rows goes to standard error.
 
-    \b
     Examples:
       cmgate rows --config gate.yaml --check 'recall by country'
       cmgate rows scored/ --segment country=NO --cell fn --limit 20
       cmgate rows scored/ --cell cat:dog --out confused.parquet
-      cmgate rows scored/ --baseline-prediction champion --regressed --format json
+      cmgate rows scored/ --baseline-prediction champion --regressed
     """
 
     def job(progress: Progress) -> "Picked":
@@ -78,26 +82,33 @@ def command(
         from cmgate.explain import words
 
         inputs = Inputs.of(data, config, settings)
-        for path in out:
+        for path in out or ():
             _refuse(path, inputs, list(export.WRITERS))
-        names = {key: query[key] and words.read(query[key]) for key in ("check", "class_")}
-        asked: dict[str, Any] = query | names | {"segment": words.read_segments(query["segment"])}
-        picked = pick_rows(list(data) or None, config, progress=progress, **asked, **settings)
-        for path in out:
+        picked = pick_rows(
+            data,
+            config,
+            check=check and words.read(check),
+            kind=kind,
+            segment=words.read_segments(segment or ()),
+            class_=class_ and words.read(class_),
+            cell=cell,
+            regressed=regressed,
+            limit=limit,
+            progress=progress,
+            **settings.keywords(),
+        )
+        for path in out or ():
             if any(_is_same(path, file) for file in picked.files):
                 raise _is_input(path)
-        for path in out:
+        for path in out or ():
             export.write(picked.frame, os.path.expanduser(path))
         return picked
 
     try:
-        _show(watched(job), format_name or (None if out else "text"), query["limit"])
-    except BaseException as error:
-        if isinstance(error.__cause__, BrokenPipeError):  # as `| head` does, having seen enough
-            return 0
-        failure = explained(error)
-        announce(failure)
-        return failure.exit_code
+        _show(watched(job), format_name or (None if out else "text"), limit)
+    except CmgateError as error:
+        if not isinstance(error.__cause__, BrokenPipeError):  # `| head` has seen enough
+            raise
     return 0
 
 
@@ -129,7 +140,7 @@ def _show(picked: "Picked", format_name: str | None, limit: int | None) -> None:
     if format_name == "text" and terminal.is_terminal(sys.stdout):
         if limit is None and picked.found > _ON_A_TERMINAL:
             limit, hint = _ON_A_TERMINAL, " For more, give --limit or --out, or use a pipe."
-        for text in export.table(rows.slice(0, limit), terminal.view()):
+        for text in export.table(rows.slice(0, limit), terminal.fitted()):
             terminal.show(text)
     elif format_name:
         render = {"text": export.lines, "json": export.json_array, "markdown": export.markdown}

@@ -2,16 +2,12 @@
 
 import json
 
-import click
-
 from cmgate.cli import terminal
 
 
-@click.command("schema")
-def command() -> None:
+def command() -> int:
     """Print the JSON Schema of the gate file.
 
-    \b
     For completion and checks in an editor, save it:
       cmgate schema > gate.schema.json
     and start the gate file with:
@@ -20,3 +16,4 @@ def command() -> None:
     from cmgate.gate.load import json_schema
 
     terminal.show(json.dumps(json_schema(), indent=2) + "\n", "json")
+    return 0

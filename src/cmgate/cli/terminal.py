@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from typing import TextIO
 
 from cmgate.errors import CmgateError
@@ -18,12 +19,12 @@ def is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def view(top: int | None = None, transpose: bool = False) -> View:
-    """The width and colour that suit standard output. A pipe gets 80 plain columns."""
+def fitted(view: View | None = None) -> View:
+    """With the width and colour that suit standard output. A pipe gets 80 plain columns."""
     forced = os.environ.get("FORCE_COLOR", "") not in ("", "0")
     color = not os.environ.get("NO_COLOR") and (forced or is_terminal(sys.stdout))
     width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
-    return View(top=top, transpose=transpose, width=width, color=color)
+    return replace(view or View(), width=width, color=color)
 
 
 def show(content: str | bytes, format_name: str = "text") -> None:
