@@ -25,7 +25,7 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff format .
 
 docs: $(VENV)/.installed
-	$(BIN)/python docs/generate.py
+	$(BIN)/python -m docs.generate
 
 # Needs uv. It keeps the pins that still fit; add UV_ARGS=--upgrade to move them all.
 constraints:

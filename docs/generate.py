@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import click
+from docs.cli_reference import cli_page
 
 import cmgate
-from cmgate.cli.app import COMMANDS, group
 from cmgate.gate.load import json_schema
 from cmgate.metrics.registry import METRICS, describe
 
@@ -175,15 +174,6 @@ def metrics_page():
         groups.setdefault(entry["group"], []).append(row)
     for title, rows in groups.items():
         page += f"\n## {title.capitalize()}\n\n{table(['Metric', 'Formula', 'Direction', 'Range', 'Interval'], rows)}"
-    return page
-
-
-def cli_page():
-    root = click.Context(group, info_name="cmgate", terminal_width=96, **group.context_settings)
-    page = f"# The command line\n\n```text\n{group.get_help(root)}\n```\n"
-    for name in COMMANDS:
-        command = group.get_command(root, name)
-        page += f"\n## cmgate {name}\n\n```text\n{command.get_help(click.Context(command, root, name))}\n```\n"
     return page
 
 

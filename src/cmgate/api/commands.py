@@ -1,7 +1,6 @@
 """The Python API. The command line is a thin layer over it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -9,16 +8,10 @@ import polars as pl
 
 from cmgate.counting.engine import Progress
 from cmgate.errors import ConfigError
-from cmgate.gate.coherence import available, unmet
 from cmgate.gate.load import Config
-from cmgate.gate.model import CHANGE_LIMITS, Gate
-from cmgate.matrices.demands import Demand
-from cmgate.metrics.registry import find
-from cmgate.pipeline.assemble import Request, standard_metrics, summarise
-from cmgate.pipeline.compare import measure
-from cmgate.pipeline.opening import open_run
+from cmgate.pipeline import run
+from cmgate.pipeline.request import Request
 from cmgate.result.run_result import RunResult
-from cmgate.verdicts.judge import Verdicts, judge
 
 if TYPE_CHECKING:
     from cmgate.drilldown.pick import Picked
@@ -43,26 +36,8 @@ def check(
 
     A breach is a result whose `passed` is false. ConfigError and DataError are raised.
     """
-    run = open_run(config, data, as_of, progress, settings, judging=True)
-    gate = run.source.gate
-    extra = [w for w in standard_metrics() if curves and w.name in ("roc_auc", "average_precision")]
-    own, compared = _demands(gate)
-    demands = replace(own, optional=extra, curves=curves), compared
-    scan, measurement = measure(run.source, demands, run.opener)
-    verdicts = judge(gate, measurement, run.source.as_of.date())
-    if verdicts.status != "pass":
-        from cmgate.explain.breaches import explained
-        from cmgate.explain.command import repeating
-
-        command = repeating(run.source, data, settings, as_of is not None)
-        verdicts = explained(gate, measurement, verdicts, command)
-    return summarise(scan, measurement, verdicts, Request("check", run.inputs))
-
-
-def _demands(gate: Gate) -> tuple[Demand, Demand]:
-    """What the checks need of the candidate, and of the baseline."""
-    compared = [item.wanted for item in gate.checks if item.limits(*CHANGE_LIMITS)]
-    return Demand([item.wanted for item in gate.checks]), Demand(compared)
+    given: dict[str, Any] = {"config": config, "data": data, "as_of": as_of, "progress": progress}
+    return run.check(Request.of("check", settings, curves=curves, **given))
 
 
 def audit(
@@ -81,19 +56,10 @@ def audit(
     `settings` are as for `check`: `label`, `prediction`, `score`, `by` and so on. `metric` chooses
     what segment tables show. `reference` names, for a column, the segment to compare others with.
     """
-    chosen = [find(name) for name in ([metric] if isinstance(metric, str) else metric or ())]
-    run = open_run(config, data, as_of, progress, settings, also_by=list(reference or ()))
-    gate = run.source.gate
-    for wanted in chosen:
-        if problem := unmet(wanted, available(gate)):
-            raise ConfigError(problem)
-    averages = ("macro", "weighted") if isinstance(gate.columns.score, dict) else ()
-    usual = [w for w in standard_metrics() if w.average in (None, *averages)]
-    demand = Demand(chosen, usual, curves=True)
-    demands = demand, replace(demand, required=(), optional=[*chosen, *usual], curves=False)
-    scan, measurement = measure(run.source, demands, run.opener)
-    request = Request("audit", run.inputs, chosen, min_support or 0, reference or {})
-    return summarise(scan, measurement, Verdicts(), request)
+    given: dict[str, Any] = {"config": config, "data": data, "as_of": as_of, "progress": progress}
+    names = [metric] if isinstance(metric, str) else metric or ()
+    shown = {"metrics": names, "min_support": min_support or 0, "reference": reference or {}}
+    return run.audit(Request.of("audit", settings, **given, **shown))
 
 
 def rows(data: object = None, *, config: Config | None = None, **options: Any) -> pl.LazyFrame:
@@ -126,22 +92,18 @@ def pick_rows(
     **settings: Any,
 ) -> "Picked":
     """As `rows`, with their number and what else the command line tells of them."""
-    from cmgate.drilldown.pick import need_local, pick
-    from cmgate.drilldown.query import Query, narrowed
+    from cmgate.drilldown.pick import pick_for
+    from cmgate.drilldown.query import Query
 
     if limit is not None and limit < 0:
         raise ConfigError(f"`limit` is {limit}, but should be 0 or more.")
-    if settings.get("engine") == "spark" or settings.get("table"):
-        need_local(None)
     values: dict[str, list[Any]] = {
         column: list(typed) if isinstance(typed, list | tuple) else [typed]
         for column, typed in (segment or {}).items()
     }
     query = Query(check, kind, values, class_, cell, regressed, limit)
-    run = open_run(config, data, as_of, progress, settings, also_by=list(values))
-    need_local(run.source.rows)
-    source = narrowed(run.source, query)
-    return pick(*measure(source, _demands(source.gate), run.opener), query)
+    given: dict[str, Any] = {"config": config, "data": data, "as_of": as_of, "progress": progress}
+    return pick_for(Request.of("rows", settings, also_by=list(values), **given), query)
 
 
 def init(
@@ -158,4 +120,5 @@ def init(
     """
     from cmgate.propose.gate import propose
 
-    return propose(open_run(config, data, as_of, progress, settings), data_given=data is not None)
+    given: dict[str, Any] = {"config": config, "data": data, "as_of": as_of, "progress": progress}
+    return propose(Request.of("init", settings, **given))

@@ -11,6 +11,7 @@ from cmgate.expressions.rules import Rule
 from cmgate.expressions.sql import named_columns
 from cmgate.gate.model import Baseline, ColumnRoles, Gate
 from cmgate.planning.plan import Plan
+from cmgate.tables.formats.options import ReadOptions
 from cmgate.validation.schema import Validation
 
 CONVENTIONAL = {
@@ -28,6 +29,7 @@ class Source:
     as_of: datetime
     rules: tuple[Rule, ...] = ()  # that joins left to check in the scan
     taken: frozenset[str] = frozenset()  # the columns that joins added
+    unjoined: Rows | None = None  # the table as stored, if joins added to it
 
     @property
     def columns(self) -> Columns:
@@ -44,6 +46,18 @@ class Source:
         if rules:
             plan = Plan(None, None, {}, (), {}, {}, {}, tuple(rules))
             Validation(self.rows, plan, count(self.rows, plan)).finish()
+
+
+def read_options(gate: Gate) -> ReadOptions:
+    """How to read the gate's text tables."""
+    tagged: list[str] = []
+    if gate.separator is not None:
+        roles, baseline = gate.columns, gate.baseline
+        named = (roles.label, roles.prediction, baseline.prediction if baseline else None)
+        tagged = [*filter(None, named), *CONVENTIONAL["label"], *CONVENTIONAL["prediction"]]
+        derived = [sql for name, sql in gate.derive.items() if name in tagged]
+        tagged += [name for sql in derived for name in named_columns(sql, "derive")]
+    return ReadOptions(gate.encoding, tuple(gate.header or ()), tuple(tagged))
 
 
 def model_columns(roles: ColumnRoles | Baseline) -> list[str]:
@@ -74,7 +88,7 @@ def wanted_names(gate: Gate) -> list[str]:
     if baseline:
         names += model_columns(baseline)
     if labels:
-        names += [*(labels.id or ()), *([labels.latest_by] if labels.latest_by else [])]
+        names += [*(labels.id or ()), *filter(None, (labels.latest_by, labels.known_at))]
     names += [
         name
         for role, usual in CONVENTIONAL.items()

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from cmgate.baselines.baseline import alone
+from cmgate.baselines.forms import open_baseline
 from cmgate.counting.engine import Progress
 from cmgate.discovery.cells import Cells, count_cells
 from cmgate.discovery.checks import check_for
@@ -18,12 +20,13 @@ from cmgate.discovery.statistics import regressed, remainder
 from cmgate.discovery.suspects import ANY, Suspects, excess, find_suspects
 from cmgate.discovery.target import Side, Target, searchable
 from cmgate.errors import ConfigError, DataError, quoted
-from cmgate.gate.load import Config
+from cmgate.gate.load import Config, load_gate
 from cmgate.gate.model import Gate
 from cmgate.matrices.demands import Demand
-from cmgate.pipeline.assemble import Request, summarise
-from cmgate.pipeline.compare import is_result, measure
-from cmgate.pipeline.opening import open_run
+from cmgate.pipeline.assemble import assemble
+from cmgate.pipeline.opening import open_predictions
+from cmgate.pipeline.request import Request
+from cmgate.pipeline.run import scan
 from cmgate.result.run_result import Finding, RunResult, Search
 from cmgate.verdicts.judge import Verdicts
 
@@ -51,23 +54,35 @@ def discover(
         raise ConfigError(f"The depth is {quoted(depth)}, but must be from 1 to {MOST_DEPTH}.")
     wanted = searchable(metric or "error_rate")
     named = columns.split(",") if isinstance(columns, str) else list(columns or ())
-    run = open_run(config, data, as_of, progress, settings, also_by=named)
+    request = Request.of(
+        "discover",
+        settings,
+        config=config,
+        data=data,
+        as_of=as_of,
+        progress=progress,
+        also_by=named,
+    )
+    run = open_predictions(load_gate(config, request.settings), request)
     gate = run.source.gate
-    if gate.baseline and gate.baseline.path and is_result(gate.baseline.path[0]):
-        raise ConfigError(
-            f"The baseline {gate.baseline.path[0]} is a saved result, which has no rows to search."
-            " Give the baseline's table or its column (--baseline, --baseline-prediction)."
-        )
     # The columns were named only so that tables are opened with them.
     reported = gate.segments[: len(gate.segments) - len(named)]
     source = replace(run.source, gate=gate.model_copy(update={"segments": reported}))
-    found, measurement = measure(source, (Demand(), Demand()), run.opener)
+    baseline = open_baseline(source, Demand(), run.opener)
+    found = scan(baseline, (Demand(), Demand()))
+    unpaired = baseline.other_rows and scan(alone(baseline.other_rows), [Demand()])
+    measurement = baseline.compare(found, lambda _: unpaired or found)
+    if measurement.baseline and not (measurement.paired or unpaired):
+        raise ConfigError(
+            f"The baseline {measurement.baseline_name} has no rows to search. Give the baseline's"
+            " table or its column (--baseline, --baseline-prediction), not a saved result."
+        )
     for measured in filter(None, (measurement.baseline, measurement.candidate)):
         compared = measurement.baseline is not None
         target = Target.settle(wanted, gate, measured, compared, measurement.paired)
     sides = [Side.of(found, target)]
-    if found.unpaired:
-        sides.append(Side.of(found.unpaired, target, is_baseline=True))
+    if unpaired:
+        sides.append(Side.of(unpaired, target, is_baseline=True))
 
     choice = choose(sides, named, depth)
     cells = count_cells(sides, choice, depth)
@@ -79,7 +94,7 @@ def discover(
         )
     distinct = without_echoes(sides, cells, suspects, target.design, choice.stored)
 
-    result = summarise(found, measurement, Verdicts(), Request("discover", run.inputs))
+    result = assemble(found, measurement, Verdicts(), request, run.inputs)
     search = Search(
         metric=wanted.name,
         against_baseline=compared,

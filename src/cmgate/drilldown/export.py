@@ -9,12 +9,12 @@ import polars as pl
 from cmgate.errors import CmgateError
 from cmgate.reports import View
 from cmgate.reports.csv import spreadsheet_changes
-from cmgate.reports.entries import replaced
+from cmgate.reports.escaping import ESCAPES, guard_line_starts, on_one_line
 from cmgate.reports.markdown import escaped
 from cmgate.reports.outline.blocks import Grid
 from cmgate.reports.text.page import Page
 from cmgate.reports.text.table import table_lines
-from cmgate.reports.wording import ESCAPES, guard_line_starts, shortened
+from cmgate.reports.wording import shortened
 from cmgate.storage.atomic import staged
 
 _BATCH_ROWS = 50_000
@@ -63,8 +63,7 @@ def _inert(texts: pl.Series, one_line: bool) -> pl.Series:
     texts = texts.replace(changes["old"], changes["new"])
     if not one_line:
         return texts
-    flat = replaced(pl.first(), {char: ESCAPES[char] for char in "\n\t"})
-    return texts.to_frame().select(flat.str.replace(r"^(\s*)::", r"${1}\::")).to_series()
+    return texts.to_frame().select(on_one_line(pl.first())).to_series()
 
 
 def delimited(rows: pl.LazyFrame, separator: str = ",", one_line: bool = False) -> Iterator[str]:

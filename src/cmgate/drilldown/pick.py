@@ -1,6 +1,6 @@
 """Picking rows: a second pass over a table whose classes and segments a scan has settled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from glob import glob
 
 import polars as pl
@@ -8,13 +8,18 @@ import polars as pl
 from cmgate.counting.engine import Rows
 from cmgate.counting.local_engine import LocalRows
 from cmgate.counting.tally import Tallies
-from cmgate.drilldown.query import Filters, Query
+from cmgate.drilldown.query import Filters, Query, narrowed
 from cmgate.drilldown.sorting import Sorter
 from cmgate.errors import ConfigError, DataError, listing
 from cmgate.expressions.names import column
+from cmgate.gate.load import load_gate
 from cmgate.matrices.evaluation import Comparison
 from cmgate.matrices.row_outcomes import outcomes_of
 from cmgate.matrices.scanned import ScannedTable
+from cmgate.pipeline.opening import open_predictions
+from cmgate.pipeline.request import Request
+from cmgate.pipeline.run import measure
+from cmgate.pipeline.wanted import checked
 from cmgate.planning.main_scan import LISTED
 from cmgate.planning.score_scans import labelled
 
@@ -54,6 +59,15 @@ def readable(rows: Rows) -> list[str]:
 
 def _own(rows: Rows) -> list[str]:
     return [name for name in rows.schema if name != LISTED and not name.startswith("cmgate:")]
+
+
+def pick_for(request: Request, query: Query) -> Picked:
+    if request.engine == "spark" or request.table:
+        need_local(None)
+    opened = open_predictions(load_gate(request.config, request.settings), request)
+    need_local(opened.source.rows)
+    source = narrowed(opened.source, query)
+    return pick(*measure(replace(opened, source=source), checked(source.gate)), query)
 
 
 def pick(scan: ScannedTable, measurement: Comparison, query: Query) -> Picked:

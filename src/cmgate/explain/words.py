@@ -10,12 +10,11 @@ from collections.abc import Iterable
 import polars as pl
 
 from cmgate.errors import ConfigError, quoted
-from cmgate.reports.wording import ESCAPES
+from cmgate.reports.escaping import ESCAPES, UNSAFE
 
 _ESCAPES = {char: f"\\u{ord(char):04x}" for char in (*ESCAPES, "[", ":")}
 _ESCAPES |= {"\n": "\\n", '"': '\\"', "\\": "\\\\"}
-_UNPRINTABLE = "".join(f"\\x{{{ord(char):x}}}" for char in ESCAPES)
-_UNFIT = rf'^"|[{_UNPRINTABLE}]|##[A-Za-z]*\[|::'
+_UNFIT = f'^"|{UNSAFE}'
 
 
 def spelt(text: pl.Expr, unfit: str = _UNFIT) -> pl.Expr:

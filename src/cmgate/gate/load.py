@@ -16,6 +16,7 @@ from cmgate.gate.coherence import problems
 from cmgate.gate.model import Baseline, ColumnRoles, Gate, KeyPath, place
 from cmgate.gate.references import class_names_in, schema_named
 from cmgate.gate.yaml_document import read_document
+from cmgate.storage.location import Location
 
 Config = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -121,9 +122,7 @@ def _anchor_paths(document: dict[str, Any], folder: str) -> None:
             return [anchored(item) for item in value]
         if isinstance(value, dict):
             return value | {key: anchored(value[key]) for key in value.keys() & {"path", "history"}}
-        if not isinstance(value, str) or value in ("", "-") or "://" in value:
-            return value
-        return os.path.join(folder, os.path.expanduser(value))
+        return Location(value).relative_to(folder) if value and isinstance(value, str) else value
 
     for key in document.keys() & set(_PATH_KEYS):
         document[key] = anchored(document[key])

@@ -76,13 +76,8 @@ ComparedSetting = Literal[
     "positive",
     "bins",
     "derive",
-    "window",
     "abstain",
     "missing_values",
-    "class_names",
-    "cluster",
-    "count",
-    "estimate_from",
 ]
 _OneOrMore = ComparedSetting | list[ComparedSetting]
 Calendar = Literal["hour", "day", "week", "month", "quarter", "year"]

@@ -20,4 +20,3 @@ class ScannedTable:
     measured: list[Evaluation]  # the candidate, then any paired baseline
     flags: Mapping[str, int]  # how many stored rows have each flag of the plan
     warnings: list[str] = field(default_factory=list)
-    unpaired: "ScannedTable | None" = None  # of a baseline on other rows

@@ -11,16 +11,16 @@ from cmgate.matrices.evaluation import Comparison, Evaluation
 from cmgate.matrices.scanned import ScannedTable
 from cmgate.metrics import evaluate
 from cmgate.metrics.counts import CELLS
-from cmgate.metrics.definition import AVERAGES, Wanted
+from cmgate.metrics.definition import Wanted
 from cmgate.metrics.intervals.bounds import Shares
-from cmgate.metrics.registry import METRICS, find
+from cmgate.metrics.registry import find
 from cmgate.pipeline.fairness import fairness_table
-from cmgate.pipeline.request import Request, described
+from cmgate.pipeline.provenance import described
+from cmgate.pipeline.request import Request
+from cmgate.pipeline.wanted import standard_metrics
 from cmgate.result.frames import MATRIX, SEGMENTS
-from cmgate.result.run_result import RowCounts, Run, RunResult
+from cmgate.result.run_result import RowCounts, Run, RunResult, Suspicion
 from cmgate.verdicts.judge import Verdicts
-
-__all__ = ["Request", "standard_metrics", "summarise"]
 
 _FOCUS = {
     "binary": ("accuracy", "precision", "recall", "f1"),
@@ -36,23 +36,18 @@ _FOCUS = {
 }
 
 
-def standard_metrics() -> list[Wanted]:
-    """Every metric that needs no parameter chosen, bare and in each average."""
-    return [
-        Wanted(metric, average, metric.parameter.default if metric.parameter else None)
-        for metric in METRICS
-        if metric.parameter is None or metric.parameter.default
-        for average in (None, *(AVERAGES if metric.has_averages else ()))
-    ]
-
-
-def summarise(
-    scan: ScannedTable, measurement: Comparison, verdicts: Verdicts, request: Request
+def assemble(
+    scan: ScannedTable,
+    measurement: Comparison,
+    verdicts: Verdicts,
+    request: Request,
+    inputs: list[str],
 ) -> RunResult:
     gate, measured = scan.source.gate, measurement.candidate
     classes, counts = measured.classes, measured.counts
-    asked = [*request.metrics, *(limit.wanted for limit in verdicts.limits)]
-    focus = _focus(measured, request.metrics, asked)
+    chosen = [find(name) for name in request.metrics]
+    asked = [*chosen, *(limit.wanted for limit in verdicts.limits)]
+    focus = _focus(measured, chosen, asked)
     had = _obtainable(measured, asked)
     shown = [w for w in had if not w.of_class or classes.positive]
     values = evaluate.values(counts, shown, classes.positive)
@@ -64,14 +59,17 @@ def summarise(
     weighted = "weight" in scan.plan.measures
     segments = measured.segments.frame.with_columns(support=estimates[focus[0].key]["support"])
     overall = segments.row(0, named=True)
-    run = described(scan, measurement, request) | Run(
+    run = described(scan, measurement, request, inputs) | Run(
         focus=[w.key for w in focus],
         lower_is_better=[w.key for w in had if w.metric.better == "lower"],
+        undirected=[w.key for w in had if w.metric.better is None],
     )
+    warnings = [*measurement.warnings, *verdicts.warnings]
+    doubted = verdicts.summary and any(isinstance(each, Suspicion) for each in warnings)
     return RunResult(
-        status=verdicts.status,
+        status="warn" if doubted and verdicts.status == "pass" else verdicts.status,
         name=gate.name,
-        warnings=[*measurement.warnings, *verdicts.warnings],
+        warnings=list(map(str, warnings)),
         run=run,
         rows=RowCounts(
             evaluated=overall["rows"],

@@ -7,7 +7,7 @@ from textwrap import wrap
 from typing import Any
 
 from cmgate.propose.checks import Proposed
-from cmgate.reports.wording import pasteable_yaml, printable
+from cmgate.reports.escaping import pasteable_yaml, printable
 
 WARNING = "# Warning: "
 _HEAD = """\

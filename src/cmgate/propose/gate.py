@@ -13,8 +13,9 @@ from cmgate.gate.model import Gate
 from cmgate.matrices.demands import Demand
 from cmgate.matrices.evaluation import Comparison, Evaluation
 from cmgate.metrics.registry import find
-from cmgate.pipeline.compare import measure
-from cmgate.pipeline.opening import Opened
+from cmgate.pipeline.opening import open_predictions
+from cmgate.pipeline.request import Request
+from cmgate.pipeline.run import measure
 from cmgate.propose.checks import Proposed, Proposer
 from cmgate.propose.columns import MOST_VALUES, segment_columns
 from cmgate.propose.document import document
@@ -27,17 +28,18 @@ _RARE_CLASS = 5  # rows; where a class has fewer, the next run may well bring a 
 _GOOD_RUN = "A gate is proposed from a good run: give one."
 
 
-def propose(run: Opened, data_given: bool) -> str:
+def propose(request: Request) -> str:
+    run = open_predictions(load_gate(request.config, request.settings), request)
     source, gate = run.source, run.source.gate
     slicings = [list(slicing) for slicing in gate.slicings[1:]]
     chosen = [] if slicings else segment_columns(source)
     update = {"segments": slicings or [[name] for name in chosen], "checks": [], "waivers": []}
-    gate = gate.model_copy(update=update | ({"data": None} if data_given else {}))
+    gate = gate.model_copy(update=update | ({} if request.data is None else {"data": None}))
     source = replace(source, gate=gate)
     auc = [find("roc_auc")] if isinstance(gate.columns.score, str) else []
     unaided = not gate.columns.prediction and gate.cutoff is None
     demand = Demand(auc) if unaided else Demand(optional=auc)
-    _, measurement = measure(source, (demand, demand), run.opener)
+    _, measurement = measure(replace(run, source=source), (demand, demand))
     measured = measurement.candidate
 
     # The first rows may hide how many values a column has.

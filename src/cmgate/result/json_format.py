@@ -153,8 +153,7 @@ def encode(parts: Mapping[str, Any]) -> str:
     for key, lines in long.items():
         body = ["\n", lines.str.join(",\n").item(), "\n"] if len(lines) else []
         pieces += [f',\n"{key}": [', *body, "]"]
-    # The runner of GitHub Actions obeys this sequence anywhere in a line that it is shown.
-    return "".join([*pieces, "\n}\n"]).replace("##[", "#\\u0023[")
+    return "".join([*pieces, "\n}\n"])
 
 
 def decode(text: str | bytes, source: str) -> dict[str, Any]:

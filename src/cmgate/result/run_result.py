@@ -26,6 +26,10 @@ Task = Literal["binary", "multiclass", "multilabel"]
 SegmentKind = Literal["value", "range", "time"]
 
 
+class Suspicion(str):
+    """A warning that casts doubt on a pass, such as constant predictions: the status is `warn`."""
+
+
 class Failure(TypedDict):
     code: int  # the exit code
     message: str
@@ -48,12 +52,12 @@ class Run(TypedDict, total=False):
     estimated: bool  # whether matrices and metrics are expected values, from `estimate_from`
     where: str | None
     window: Period | None
-    cutoff: str | None  # in words; so is the next
-    baseline_cutoff: str | None  # only where it is not the candidate's
+    cutoff: str | None  # in words
     settings: dict[str, Any]  # those that must agree for the result to serve as a baseline
     as_of: str  # ISO 8601, UTC
     inputs: list[str]  # without credentials
     config: str | None  # the gate file as the user named it
+    config_path: str | None  # the same, resolved
     config_hash: str
     named: bool  # whether the gate has a `name` of its own, rather than its file's
     version: str
@@ -67,6 +71,7 @@ class Run(TypedDict, total=False):
     focus: list[str]  # the columns of `metrics` to show in a segment table; the first ranks it
     lower_is_better: list[str]  # the columns of `metrics` where it is so
     undirected: list[str]  # those where neither higher nor lower is better
+    against_highest: bool  # audit: whether the fairness table has no named reference
     min_support: int  # audit: reports for people leave out segments with less support
 
 

@@ -1,0 +1,41 @@
+"""Which metrics a run wants, of the candidate and of the baseline."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cmgate.errors import ConfigError
+from cmgate.gate.coherence import available, unmet
+from cmgate.gate.model import CHANGE_LIMITS, Gate
+from cmgate.matrices.demands import Demand
+from cmgate.metrics.definition import AVERAGES, Wanted
+from cmgate.metrics.registry import METRICS, find
+
+
+def standard_metrics() -> list[Wanted]:
+    """Every metric that needs no parameter chosen, bare and in each average."""
+    return [
+        Wanted(metric, average, metric.parameter.default if metric.parameter else None)
+        for metric in METRICS
+        if metric.parameter is None or metric.parameter.default
+        for average in (None, *(AVERAGES if metric.has_averages else ()))
+    ]
+
+
+def checked(gate: Gate, curves: bool = False) -> tuple[Demand, Demand]:
+    """What the gate's checks need. A report that draws curves also shows their areas."""
+    areas = [w for w in standard_metrics() if curves and w.name in ("roc_auc", "average_precision")]
+    compared = [check.wanted for check in gate.checks if check.limits(*CHANGE_LIMITS)]
+    return Demand([check.wanted for check in gate.checks], areas, curves), Demand(compared)
+
+
+def audited(gate: Gate, names: Sequence[str]) -> tuple[Demand, Demand]:
+    """The metrics named, and whichever usual ones the table can give."""
+    chosen = [find(name) for name in names]
+    for wanted in chosen:
+        if problem := unmet(wanted, available(gate)):
+            raise ConfigError(problem)
+    usual = [w for w in standard_metrics() if w.average is None]
+    if isinstance(gate.columns.score, dict):
+        usual += [w for w in standard_metrics() if w.average in ("macro", "weighted")]
+    demand = Demand(chosen, usual, curves=True)
+    return demand, replace(demand, required=(), optional=[*chosen, *usual], curves=False)
