@@ -10,6 +10,12 @@ CELLS = ("tp", "fp", "fn", "tn")
 # These are the measures of a tally that they come from.
 FORMS = {"": "weight", "_sq": "weight_sq", "_n": "count"}
 STEP = "max:weight"  # the measure that holds the largest weight
+BUCKET, BUCKETS = "bucket", 128  # the key that clusters are hashed into, and its number of values
+
+
+def moment(key: str, name: str, change: bool = False) -> str:
+    """The column beside a score metric that holds one of its `Moments`, or of its paired change."""
+    return f"{key}:change:{name}" if change else f"{key}:{name}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,13 @@ AVERAGES: tuple[Average, ...] = get_args(Average)
 # Which rows of `Counts` an expression is written for: those of one class, the totals of a segment,
 # or an aggregation across the classes of a segment.
 Level = Literal["class", "total", "across"]
-Need = Literal["prediction", "costs", "score", "probabilities", "class scores"]
+Need = Literal["label", "order", "prediction", "costs", "score", "probabilities", "class scores"]
 Formula = Callable[[float], pl.Expr]  # of the metric's parameter, which most ignore
+
+SINGLE_LABEL: frozenset[Task] = frozenset({"binary", "multiclass"})
+MULTILABEL: frozenset[Task] = frozenset({"multilabel"})
+NO_POSITIVES, NO_NEGATIVES = "there are no actual positives", "there are no actual negatives"
+ONE_CLASS = "the labels hold only one class"
 
 
 def divide(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
@@ -119,6 +124,7 @@ class Metric:
     # If it is a plain share, the cells above the line and the rest of those below it.
     hits: tuple[str, ...] = ()
     misses: tuple[str, ...] = ()
+    uses: tuple["Wanted", ...] = ()  # the metrics that a team's own formula names
     # A ranking metric: a value at each score that a positive has, and how those of a segment
     # combine.
     # NaN marks it undefined. The columns are `tp`, `fp`, their rises `tp_rise`, `fp_rise`, and
@@ -158,6 +164,15 @@ class Wanted:
     @property
     def bare(self) -> "Wanted":
         return Wanted(self.metric, None, self.parameter)
+
+    @property
+    def ingredients(self) -> list["Wanted"]:
+        """The built-in metrics behind a formula; for a built-in metric, itself."""
+        return [part for used in self.metric.uses for part in used.ingredients] or [self]
+
+    @property
+    def has_interval(self) -> bool:
+        return not self.metric.is_count
 
     @property
     def support(self) -> Support:
