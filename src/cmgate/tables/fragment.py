@@ -1,6 +1,6 @@
 """One file or frame of a table, whatever its format."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -45,8 +45,10 @@ class Fragment:
     """Rows with one schema. Formats override what they do differently."""
 
     checksummed = True  # false where it is known that `verify` has nothing to do
+    class_names: Mapping[str, tuple[str, ...]] = {}  # by column, where the file's metadata has them
     delimited = False
     largest_group = 0  # of rows that are decoded together
+    reads_partitions = False  # whether `scan_together` can take columns from folders' names
     typed = True  # false where the types are a reading of text, and text would do as well
 
     def __init__(self, location: Origin, schema: Mapping[str, pl.DataType]) -> None:
@@ -57,6 +59,23 @@ class Fragment:
     def scan(self, columns: Sequence[str]) -> Part:
         """Every row, with at least these of its own columns."""
         raise NotImplementedError
+
+    def scan_key(self) -> Hashable | None:
+        """A value that is equal for files that one scan can read; None if this one reads alone."""
+        return None
+
+    def scan_together(
+        self,
+        batch: Sequence["Fragment"],
+        columns: Sequence[str],
+        partition_keys: Mapping[str, pl.DataType] | None = None,
+    ) -> Part:
+        """One scan of files that have this one's `scan_key`, and agree on these columns."""
+        raise NotImplementedError
+
+    def split(self, most_rows: int, fewest: int) -> Sequence["Fragment"]:
+        """The same rows in groups of whole files, if it has several, for a cluster's tasks."""
+        return [self]
 
     def cuts(self) -> Sequence[int] | None:
         """The rows at which it is cheap to start reading; None if any will do."""
@@ -77,8 +96,10 @@ class FrameFragment(Fragment):
         self.frame = frame
         self.names = own.names() if names is None else names
         self._agreed: set[str] = set()
+        self._positions: dict[str, list[int]] = {}
         schema: dict[str, pl.DataType] = {}
-        for name, dtype in zip(self.names, own.dtypes(), strict=True):
+        for at, (name, dtype) in enumerate(zip(self.names, own.dtypes(), strict=True)):
+            self._positions.setdefault(name, []).append(at)
             schema.setdefault(name, dtype)
         super().__init__(location, schema)
 
@@ -87,7 +108,7 @@ class FrameFragment(Fragment):
         return Part(self.frame.select(picked) if picked else self.frame, self.rows)
 
     def _only_copy(self, name: str) -> pl.Expr:
-        first, *copies = (pl.nth(at) for at, own in enumerate(self.names) if own == name)
+        first, *copies = (pl.nth(at) for at in self._positions[name])
         if copies and name not in self._agreed:
             differ = pl.any_horizontal(first.ne_missing(copy) for copy in copies)
             if self.frame.select(differ.any()).collect(engine="streaming").item():
