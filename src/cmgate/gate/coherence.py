@@ -5,22 +5,29 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from math import inf, prod
+from typing import get_args
 
 from cmgate.errors import ConfigError, listing, quoted, suggestion
 from cmgate.expressions.sql import named_columns
 from cmgate.expressions.times import parse_duration
 from cmgate.expressions.values import class_names
-from cmgate.gate.model import CHANGE_LIMITS, DISPARITY_LIMITS, Check, Gate, KeyPath
+from cmgate.gate.model import CHANGE_LIMITS, DISPARITY_LIMITS, Check, Gate
+from cmgate.gate.places import KeyPath
 from cmgate.metrics.definition import Need, Wanted
 
 Problems = Iterator[tuple[KeyPath, str]]
 
 _MAX_NAMED_SEGMENTS = 100_000
+_ESTIMATES_PROVE_NOTHING = (
+    "estimates from `estimate_from` cannot prove a limit. Use `evidence: significant`."
+)
 _HOW_TO_GIVE: dict[Need, str] = {
+    "label": "the true classes: set `columns.label` (--label), or `estimate_from`",
     "prediction": "predictions: set `columns.prediction`, or `cutoff` for the score",
     "costs": "`costs`, such as [{actual: 1, predicted: 0, cost: 50}]",
     "score": "scores: set `columns.score`",
-    "class scores": "a score for each class: set `columns.score` to {class: column, ...}",
+    "class scores": "a score for each class: set `columns.score` to a vector, or to"
+    " {class: column, ...}",
 }
 
 
@@ -29,12 +36,25 @@ def available(gate: Gate) -> set[Need]:
     score, per_class = gate.columns.score, isinstance(gate.columns.score, dict)
     provided: dict[Need, object] = {
         "prediction": gate.columns.prediction or per_class or (score and gate.cutoff is not None),
+        "label": gate.columns.label or gate.estimate_from,
+        "order": gate.classes,
         "costs": gate.costs,
         "score": score,
         "probabilities": score,
         "class scores": per_class,
     }
     return {need for need, present in provided.items() if present}
+
+
+def possible(gate: Gate) -> set[Need]:
+    """What the gate may provide: only the table tells whether a column holds vectors or lists."""
+    roles = gate.columns
+    needs = set(get_args(Need))
+    of_scores: set[Need] = (
+        needs & {"prediction", "class scores", "ranking"} if roles.score else set()
+    )
+    of_lists: set[Need] = needs & {"ranking"} if roles.prediction else set()
+    return available(gate) | of_scores | of_lists
 
 
 def unmet(wanted: Wanted, provided: set[Need]) -> str | None:
@@ -44,11 +64,14 @@ def unmet(wanted: Wanted, provided: set[Need]) -> str | None:
 
 def problems(gate: Gate, judging: bool) -> Problems:
     yield from _columns(gate, judging)
+    yield from _scores(gate)
     yield from _shaping(gate)
     yield from _classes(gate)
     yield from _baseline(gate)
     if judging and not gate.checks:
         yield ("checks",), "the gate has no checks. Add one: checks: [{metric: recall, min: 0.8}]"
+    if judging:
+        yield from _abstentions(gate)
     names: set[str] = set()
     for i, check in enumerate(gate.checks):
         for key, problem in _check(gate, check, judging):
@@ -71,13 +94,13 @@ def _attempt(
 
 def _columns(gate: Gate, judging: bool) -> Problems:
     roles = gate.columns
-    if judging and not roles.label:
+    if judging and gate.label_table and not roles.label:
         yield ("columns",), "name the column of true classes: columns: {label: ...}, or --label."
     if judging and not (roles.prediction or roles.score):
         yield ("columns",), "name the model's column: `prediction` or `score`, or --prediction."
     if roles.label and roles.label == roles.prediction:
         yield ("columns",), f"{quoted(roles.label)} is both label and prediction. Change one."
-    if gate.cutoff is not None and not isinstance(roles.score, str):
+    if gate.cutoff is not None and not _takes_cutoff(roles.score):
         yield (
             ("cutoff",),
             "a cutoff applies to one score column. Set `columns.score`, or remove it.",
@@ -94,7 +117,41 @@ def _columns(gate: Gate, judging: bool) -> Problems:
         yield ("encoding",), f"there is no encoding {quoted(gate.encoding)}. Try cp1252 or latin-1."
 
 
+def _takes_cutoff(score: str | dict[str, str] | None) -> bool:
+    return isinstance(score, str) or len(score or ()) == 2
+
+
+def _scores(gate: Gate) -> Problems:
+    roles = gate.columns
+    for key in ("logits", "score_of", "estimate_from"):
+        if getattr(gate, key) and not roles.score:
+            yield (key,), f"`{key}` is about scores. Set `columns.score` (--score), or remove it."
+    if gate.estimate_from and gate.evidence == "proven":
+        yield ("evidence",), _ESTIMATES_PROVE_NOTHING
+    if gate.estimate_from and not roles.label and gate.checks:
+        yield ("estimate_from",), "name its column of true classes: columns: {label: ...}."
+
+
+def _abstentions(gate: Gate) -> Problems:
+    """Silence must not raise a score, so the share of answers needs a floor that can fail."""
+
+    def is_floor(check: Check) -> bool:
+        whole = not (check.segment or check.exclude or check.max_failing or check.min_support)
+        binding = bool(check.min) and check.severity != "warn"
+        return check.metric.strip().casefold() == "coverage" and whole and binding
+
+    if gate.abstain and not any(map(is_floor, gate.checks)):
+        yield (
+            ("abstain",),
+            "a model could pass by answering only the easy rows. Add a floor on the share of all"
+            " rows that it answers: {metric: coverage, min: 0.9}",
+        )
+
+
 def _shaping(gate: Gate) -> Problems:
+    for i, cost in enumerate(gate.costs):
+        if isinstance(cost.cost, str):
+            yield from _attempt(("costs", i, "cost"), named_columns, cost.cost, "cost")
     yield from _attempt(("where",), named_columns, gate.where, "where")
     for name, sql in gate.derive.items():
         yield from _attempt(("derive", name), named_columns, sql, f"derive.{name}")
@@ -129,8 +186,19 @@ def _baseline(gate: Gate) -> Problems:
     if baseline is None:
         return
     yield from _attempt(("baseline", "where"), named_columns, baseline.where, "baseline.where")
-    if baseline.cutoff is not None and not isinstance(baseline.score or gate.columns.score, str):
+    if baseline.cutoff is not None and not _takes_cutoff(baseline.score or gate.columns.score):
         yield ("baseline", "cutoff"), "a cutoff applies to one score column. Set `baseline.score`."
+    if baseline.history and not baseline.recent:
+        yield ("baseline", "history"), "say how many recorded runs to compare with: `recent: 14`."
+    if baseline.recent and not (baseline.history or gate.window):
+        yield (
+            ("baseline", "recent"),
+            "`recent` needs the gate's `window`, or `history`: a folder of recorded runs.",
+        )
+    other_forms = ("prediction", "score", "cutoff", "where", "path")
+    for key in (key for key in other_forms if getattr(baseline, key) is not None):
+        if baseline.recent:
+            yield ("baseline", key), f"a baseline has either `recent` or `{key}`. Remove one."
 
 
 def _check(gate: Gate, check: Check, judging: bool) -> Iterator[tuple[str, str]]:
@@ -141,7 +209,7 @@ def _check(gate: Gate, check: Check, judging: bool) -> Iterator[tuple[str, str]]
         return
     metric = wanted.metric
     has_model = gate.columns.prediction or gate.columns.score
-    if judging and has_model and (problem := unmet(wanted, available(gate))):
+    if judging and has_model and (problem := unmet(wanted, possible(gate))):
         yield "metric", problem
     yield from _limits(check, wanted)
     if (check.class_ is not None or check.per_class) and not wanted.of_class:
@@ -155,6 +223,8 @@ def _check(gate: Gate, check: Check, judging: bool) -> Iterator[tuple[str, str]]
     # Whatever has an interval at all has one in a multiclass table.
     if check.evidence in ("significant", "proven") and not wanted.evidence("multiclass"):
         yield "evidence", no_interval(wanted, check.evidence)
+    if check.evidence == "proven" and gate.estimate_from:
+        yield "evidence", _ESTIMATES_PROVE_NOTHING
     if stray := set(check.exclude or ()) - set(check.slicing):
         yield "exclude", f"{listing(stray)} is not in `by`. Add it, or drop rows with `where`."
     if prod(map(len, (check.segment or {}).values())) > _MAX_NAMED_SEGMENTS:

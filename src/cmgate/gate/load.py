@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from copy import deepcopy
-from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -13,10 +11,10 @@ from cmgate.errors import ConfigError, quoted, suggestion
 from cmgate.expressions.names import folded
 from cmgate.expressions.sql import named_columns
 from cmgate.gate.coherence import problems
-from cmgate.gate.model import Baseline, ColumnRoles, Gate, KeyPath, place
+from cmgate.gate.extends import read_gate
+from cmgate.gate.model import Baseline, ColumnRoles, Gate
+from cmgate.gate.places import KeyPath, locating, outside
 from cmgate.gate.references import class_names_in, schema_named
-from cmgate.gate.yaml_document import read_document
-from cmgate.storage.location import Location
 
 Config = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -61,7 +59,6 @@ SETTINGS: dict[str, tuple[str, ...]] = {
         for key in Baseline.model_fields.keys() - {"path", "if_missing"}
     },
 }
-_PATH_KEYS = ("data", "label_table", "baseline", "schema", "estimate_from", "extends")
 _MOST_PROBLEMS = 20
 
 
@@ -78,24 +75,18 @@ def load_gate(
     config: Config | None, settings: Mapping[str, Any] | None = None, *, judging: bool = False
 ) -> Gate:
     """`judging` is for `check`, which needs checks and takes no column by convention."""
-    file: str | None = None
-    lines: dict[KeyPath, int] = {}
-    if isinstance(config, str | os.PathLike):
-        file = os.fspath(config)
-        document, lines = read_document(file)
-        document.setdefault("name", Path(file).stem)
-        _anchor_paths(document, os.path.dirname(file))
-    elif isinstance(config, Mapping | None):
-        document = deepcopy(dict(config or {}))
-    else:
+    if not isinstance(config, str | os.PathLike | Mapping | None):
         raise ConfigError(f"The gate must be a path or a dict, not {type(config).__name__}.")
+    file = os.fspath(config) if isinstance(config, str | os.PathLike) else None
+    written = read_gate(file if file is not None else _copied(config or {}))
+    document, places = written.settings, written.places
+
     given = {key: value for key, value in (settings or {}).items() if value is not None}
     narrowing = given.pop("where", None)
     if isinstance(given.get("schema"), str):
         given["schema"] = schema_named(given["schema"])
     for key, value in given.items():
-        overridden = _override(document, key, value)
-        lines = {at: line for at, line in lines.items() if at[: len(overridden)] != overridden}
+        places = outside(places, _override(document, key, value))
     if isinstance(document.get("class_names"), str | os.PathLike):
         document["class_names"] = class_names_in(document["class_names"])
     try:
@@ -105,29 +96,18 @@ def load_gate(
     else:
         found = list(problems(gate, judging))
     if found:
-        messages = list(dict.fromkeys(place(file, lines, at) + text for at, text in found))
+        messages = list(dict.fromkeys(locating(file, places, at) + text for at, text in found))
         more = [f"... and {len(messages) - _MOST_PROBLEMS} more."] * (
             len(messages) > _MOST_PROBLEMS
         )
         raise ConfigError("\n".join(messages[:_MOST_PROBLEMS] + more))
-    gate._file, gate._lines = file, lines
+    gate._file, gate._places = file, places
     return gate if narrowing is None else _narrowed(gate, narrowing)
 
 
-def _anchor_paths(document: dict[str, Any], folder: str) -> None:
-    """Make the file's paths relative to it."""
-
-    def anchored(value: object) -> object:
-        if isinstance(value, list):
-            return [anchored(item) for item in value]
-        if isinstance(value, dict):
-            return value | {key: anchored(value[key]) for key in value.keys() & {"path", "history"}}
-        return Location(value).relative_to(folder) if value and isinstance(value, str) else value
-
-    for key in document.keys() & set(_PATH_KEYS):
-        document[key] = anchored(document[key])
-    if isinstance(document.get("class_names"), str):
-        document["class_names"] = anchored(document["class_names"])
+def _copied(value: Any) -> Any:
+    """The caller's maps are not to be changed. Other objects, such as a schema, are shared."""
+    return {k: _copied(v) for k, v in value.items()} if isinstance(value, Mapping) else value
 
 
 def _override(document: dict[str, Any], setting: str, value: Any) -> tuple[str, ...]:
@@ -176,13 +156,14 @@ def _explained(errors: list[ErrorDetails]) -> Iterator[tuple[KeyPath, str]]:
     by_key: dict[KeyPath, list[ErrorDetails]] = {}
     for error in errors:
         # Pydantic names the alternatives of a union in the location, as types in brackets.
-        at = tuple(p for p in error["loc"] if not (isinstance(p, str) and p.endswith("]")))
-        by_key.setdefault(error["loc"] if error["type"] == "extra_forbidden" else at, []).append(
-            error
-        )
+        at = tuple(p for p in error["loc"] if not _names_a_type(p))
+        if error["type"] == "extra_forbidden":
+            at = (*at[: len(at) - (not _names_a_type(error["loc"][-1]))], error["loc"][-1])
+        by_key.setdefault(at, []).append(error)
     misspelt = {at[:-1] for at, found in by_key.items() if found[0]["type"] == "extra_forbidden"}
     for at, found in by_key.items():
-        error = next((e for e in found if not e["type"].endswith("_type")), found[-1])
+        fitting = [e for e in found if not e["type"].endswith("_type")] or found[-1:]
+        error = min(fitting, key=lambda e: e["type"] == "literal_error" and _is_nested(e["input"]))
         key = next((part for part in reversed(at) if isinstance(part, str)), "gate")
         if error["type"] == "extra_forbidden":
             keys = _keys_at(at[:-1])
@@ -193,6 +174,14 @@ def _explained(errors: list[ErrorDetails]) -> Iterator[tuple[KeyPath, str]]:
                 yield at, f"`{key}` is missing. Add it."
         elif not any(other != at and other[: len(at)] == at for other in by_key):
             yield at, _wrong_value(key, error)
+
+
+def _names_a_type(part: str | int) -> bool:
+    return isinstance(part, str) and (part.endswith("]") or part in ("float", "SegmentCutoffs"))
+
+
+def _is_nested(value: object) -> bool:
+    return isinstance(value, list | dict)
 
 
 def _wrong_value(key: str, error: ErrorDetails) -> str:
@@ -207,6 +196,9 @@ def _wrong_value(key: str, error: ErrorDetails) -> str:
         hint = suggestion(value, error["ctx"]["expected"].split("'")[1::2])
     elif kind == "float_parsing":
         hint = " Write a plain number with a decimal point, such as 0.8."
+    elif kind == "too_long":
+        most = error["ctx"]["max_length"]
+        return f"`{key}` has {len(value):,} items, but the limit is {most:,}. Use fewer."
     elif kind.startswith("date"):
         should = "be a date such as 2027-03-01"
     shown = "empty" if value is None else quoted(value)
@@ -222,5 +214,8 @@ def _keys_at(location: KeyPath) -> list[str]:
         for argument in get_args(annotation):
             yield from sections(argument)
 
-    model = next(sections(Gate.model_fields[str(location[0])].annotation)) if location else Gate
+    model: type[BaseModel] = Gate
+    for part in location:
+        field = model.model_fields.get(str(part))
+        model = next(sections(field.annotation), model) if field else model
     return [field.alias or name for name, field in model.model_fields.items()]

@@ -16,10 +16,9 @@ from pydantic import (
 )
 
 from cmgate.expressions.values import class_names
+from cmgate.gate.places import Places, locating, place_of
 from cmgate.metrics.definition import Wanted
 from cmgate.metrics.registry import SPELLINGS, find
-
-KeyPath = tuple[str | int, ...]
 
 
 def _as_text(value: object) -> object:
@@ -327,22 +326,24 @@ class Gate(GateSection):
     waivers: list[Waiver] = _key("Breaches that are tolerated for a while.", [])
 
     _file: str | None = PrivateAttr(None)
-    _lines: Mapping[KeyPath, int] = PrivateAttr({})
+    _places: Places = PrivateAttr({})
 
     @property
     def file(self) -> str | None:
         return self._file
 
     def line(self, *location: str | int) -> int | None:
-        return line_of(self._lines, location)
+        place = place_of(self._places, location)
+        return place.line if place else None
 
     def file_of(self, *location: str | int) -> str | None:
-        """The file that holds one of its keys."""
-        return self._file
+        """The file that holds one of its keys: its own, or one that it extends."""
+        place = place_of(self._places, location)
+        return place.file if place else self._file
 
     def locate(self, *location: str | int) -> str:
         """The start of a message about one of its keys."""
-        return place(self._file, self._lines, location)
+        return locating(self._file, self._places, location)
 
     @property
     def cell_costs(self) -> dict[tuple[str | None, ...], float | str]:
@@ -356,18 +357,3 @@ class Gate(GateSection):
         for columns in ((), *self.segments, *(check.slicing for check in self.checks)):
             found.setdefault(frozenset(columns), tuple(columns))
         return list(found.values())
-
-
-def line_of(lines: Mapping[KeyPath, int], location: KeyPath) -> int | None:
-    """The line of a key, or else of the nearest key around it."""
-    while location and location not in lines:
-        location = location[:-1]
-    return lines.get(location)
-
-
-def place(file: str | None, lines: Mapping[KeyPath, int], location: KeyPath) -> str:
-    line = line_of(lines, location)
-    if file and line:
-        return f"{file}, line {line}: "
-    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)
-    return f"{path.lstrip('.') or file or 'The gate'}: "

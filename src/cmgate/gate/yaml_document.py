@@ -12,7 +12,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from cmgate.errors import ConfigError, quoted
-from cmgate.gate.model import KeyPath
+from cmgate.gate.places import KeyPath
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000  # with aliases expanded

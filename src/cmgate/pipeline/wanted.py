@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cmgate.errors import ConfigError
-from cmgate.gate.coherence import available, unmet
+from cmgate.gate.coherence import possible, unmet
 from cmgate.gate.model import CHANGE_LIMITS, Gate
 from cmgate.matrices.demands import Demand
 from cmgate.metrics.definition import AVERAGES, Wanted
@@ -32,7 +32,7 @@ def audited(gate: Gate, names: Sequence[str]) -> tuple[Demand, Demand]:
     """The metrics named, and whichever usual ones the table can give."""
     chosen = [find(name) for name in names]
     for wanted in chosen:
-        if problem := unmet(wanted, available(gate)):
+        if problem := unmet(wanted, possible(gate)):
             raise ConfigError(problem)
     usual = [w for w in standard_metrics() if w.average is None]
     if isinstance(gate.columns.score, dict):
