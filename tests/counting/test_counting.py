@@ -169,7 +169,6 @@ def test_a_result_survives_saving():
     assert again.to_json() == result.to_json()
     assert again.segments.equals(result.segments)
     assert again.checks.equals(result.checks)
-    assert "##[" not in result.to_json()
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,21 @@ import polars as pl
 from cmgate.counting.cardinality import refuse_crowds
 from cmgate.counting.engine import SCANNED, Rows
 from cmgate.counting.layout import Layout, choose_layout, estimate_values, keys_of, keys_seen
-from cmgate.counting.tally import MAX, Tallies, Tally, merge, merging
-from cmgate.expressions.rules import Rule
+from cmgate.counting.tally import MAX, MIN, Tallies, Tally, merge, merging, roll_up
+from cmgate.errors import DataError
+from cmgate.expressions.rules import BoundRule, Rule
 from cmgate.expressions.values import is_text
-from cmgate.planning.plan import ROWS, Plan, Slicing, columns_of
+from cmgate.planning.plan import ROWS, Plan, Slicing
 
-WHOLE = ("whole", ())  # rule0, rule1 and so on, and the flags: each a number of rows
-NEWEST = ("newest", ())
-UNTIMED = ("untimed", ())
+# Tallies of one row, over all rows that are kept. `counting.totals` reads them.
+WHOLE = ("whole", ())  # for each flag of the plan, the number of rows that have it
+TRACES = ("traces", ())  # for each rule, in order: see `_trace`
+NEWEST = ("newest", ())  # for each of the plan's `newest`, in order: its highest value
+UNTIMED = ("untimed", ())  # the number of rows that the window drops for having no time
+KEPT = ("kept", ())  # the number of stored rows
+MOST_COUNTED = 1e18  # by a `count` column in all, which leaves room in 64-bit integers
+_ROUGH_TOTAL = ("rough total", ())  # of the `count` column, in floats, which cannot wrap
+_ROUGH = "rough count"
 _SMALL_TABLE = 200_000
 _BATCH_ROWS = 4_000_000
 _STORED = "stored"
@@ -31,7 +38,20 @@ def count(rows: Rows, plan: Plan) -> Tallies:
         values = estimate_values(plan, seen, size)
         refuse_crowds(rows, plan, values)
         layout = choose_layout(plan, seen, values, size, rows.parquet_files)
-    return rows.fold(reads, _Count(plan, layout), plan.filters)
+    tallies = rows.fold(reads, _Count(plan, layout), plan.filters)
+    if _ROUGH_TOTAL in tallies and (total := tallies[_ROUGH_TOTAL].frame.item()) > MOST_COUNTED:
+        raise DataError(
+            f"{rows.name}: its counts add up to {total:.3g}, and the limit is {MOST_COUNTED:g}."
+            " If the column holds weights, give it as `weight` (--weight) and not as `count`."
+        )
+    return tallies
+
+
+def _trace(position: int, rule: Rule) -> tuple[str, pl.Expr]:
+    """The measure that a rule leaves: its number's extreme, or else how many rows are suspect."""
+    if isinstance(rule, BoundRule):
+        return f"{MIN if rule.side == 'min' else MAX}trace {position}", rule.number
+    return f"trace {position}", rule.broken
 
 
 @dataclass
@@ -53,10 +73,10 @@ class _Count:
         plan = self.plan
         # What is counted over all rows rides along as measures: a query of its own would make
         # Polars hold the rows in memory for it.
-        conditions = {f"rule{i}": r.broken for i, r in enumerate(plan.rules)} | dict(plan.flags)
+        traces = dict(_trace(*numbered) for numbered in enumerate(plan.rules))
         newest = {f"{MAX}{i}": time for i, time in enumerate(plan.newest.values())}
-        riders = conditions | (newest if plan.window is None else {})
-        columns = {**self._keys(), **plan.measures, **riders}
+        riders = traces | dict(plan.flags) | (newest if plan.window is None else {})
+        columns = {**self._keys(), **self._measures(), **riders}
         rows = plan.kept(frame).with_columns(**columns).select(*columns)
         wanted = [(name, group) for name in plan.tallies for group in self.layout.groups]
         tallies: Tallies = {}
@@ -67,20 +87,38 @@ class _Count:
             tallies = merge(tallies, found)
 
         first = tallies[wanted[0]].frame if wanted else rows.select(merging(riders)).collect()
-        if conditions:
-            tallies[WHOLE] = Tally((), first.select(pl.col(*conditions).cast(pl.Int64).sum()))
-        if newest:
-            if plan.window is not None:  # a scan of its own lets the window prune the main one
-                first = replace(plan, window=None).kept(frame).select(**newest).max().collect()
-            tallies[NEWEST] = Tally((), first.select(merging(newest)))
+        by = plan.totals_by
+        totals: Tallies = {}
+
+        def total(source: pl.DataFrame, measures: Iterable[str]) -> Tally:
+            return Tally(by, roll_up(source.lazy(), by, measures).collect())
+
+        if traces:
+            totals[TRACES] = total(first, traces)
+        if plan.flags:
+            totals[WHOLE] = total(first.cast(dict.fromkeys(plan.flags, pl.Int64)), plan.flags)
+        if newest and plan.window is None:
+            totals[NEWEST] = total(first, newest)
+        elif newest:  # a scan of its own lets the window prune the main one
+            times = replace(plan, window=None).kept(frame).select(**newest)
+            totals[NEWEST] = Tally((), times.max().collect())
         if plan.untimed is not None:
             dropped = replace(plan, window=plan.untimed).kept(frame)
-            tallies[UNTIMED] = Tally((), dropped.select(pl.len().cast(pl.Int64)).collect())
-        if wanted and plan.where is None and plan.window is None:
-            tallies[SCANNED] = Tally(
-                (), tallies[wanted[0]].frame.select(rows=pl.col(_STORED).sum())
-            )
-        return tallies | {at: self._finished(tallies[at], riders) for at in wanted}
+            totals[UNTIMED] = Tally((), dropped.select(pl.len().cast(pl.Int64)).collect())
+        if wanted:
+            totals[KEPT] = total(first, [_STORED])
+            if plan.where is None and plan.window is None:
+                totals[SCANNED] = Tally((), pl.DataFrame({"rows": [first[_STORED].sum()]}))
+            if "count" in plan.measures:
+                largest = max(tallies[at].frame[_ROUGH].sum() for at in wanted)
+                totals[_ROUGH_TOTAL] = Tally((), pl.DataFrame({_ROUGH: [float(largest)]}))
+        return totals | {at: self._finished(tallies[at], riders) for at in wanted}
+
+    def _measures(self) -> dict[str, pl.Expr]:
+        measures = dict(self.plan.measures)
+        if "count" in measures:
+            measures[_ROUGH] = measures["count"].cast(pl.Float64)
+        return measures
 
     def _keys(self) -> dict[str, pl.Expr]:
         """Text goes by codes, which Polars takes straight from Parquet's dictionaries."""
@@ -97,7 +135,7 @@ class _Count:
     def _tally(
         self, rows: pl.LazyFrame, name: str, group: Sequence[Slicing], riders: Iterable[str]
     ) -> Tally:
-        outcomes, measures = self.plan.tallies[name], [*self.plan.measures, *riders]
+        outcomes, measures = self.plan.tallies[name], [*self._measures(), *riders]
         by = (*keys_of(group), *outcomes)
         items = rows.select(*by, *measures)
         if lists := [key for key in outcomes if self.plan.outcomes[key].dtype.is_nested()]:
@@ -117,7 +155,7 @@ class _Count:
         if "count" not in self.plan.measures:
             return Tally(tally.keys, frame.rename({_STORED: "count"}))
         # In an aggregated table, a row whose count is 0 is no row at all.
-        return Tally(tally.keys, frame.filter(pl.col("count") != 0).drop(_STORED))
+        return Tally(tally.keys, frame.filter(pl.col("count") != 0).drop(_STORED, _ROUGH))
 
 
 def _batches(rows: pl.LazyFrame) -> Iterator[pl.LazyFrame]:
@@ -129,32 +167,6 @@ def _batches(rows: pl.LazyFrame) -> Iterator[pl.LazyFrame]:
         yield batch.lazy()
     if batch is None:
         yield rows.clear()
-
-
-def examples(rows: Rows, plan: Plan, rules: Sequence[Rule]) -> list[list[str | None]]:
-    """A few of the values that break each rule. It scans again, so only failures pay for them."""
-    reads = columns_of(
-        [plan.where, plan.window, *(e for r in rules for e in (r.broken, r.example))]
-    )
-    found = rows.fold(reads, _Examples(replace(plan, derived={}), rules), plan.filters)
-    return [found[str(i), ()].frame["value"].sort().head(3).to_list() for i in range(len(rules))]
-
-
-@dataclass(frozen=True)
-class _Examples:
-    plan: Plan
-    rules: Sequence[Rule]
-
-    def __call__(self, frame: pl.LazyFrame) -> Tallies:
-        kept = self.plan.kept(frame)
-        found = pl.collect_all(
-            (
-                kept.filter(r.broken).select(value=r.example.cast(pl.String)).head(100)
-                for r in self.rules
-            ),
-            engine="streaming",
-        )
-        return {(str(i), ()): Tally(("value",), f.unique()) for i, f in enumerate(found)}
 
 
 def tally_of(tallies: Tallies, slicing: Slicing, name: str = ROWS) -> Tally:

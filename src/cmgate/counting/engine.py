@@ -27,6 +27,15 @@ class Join:
     latest: pl.Expr | None = None  # of right rows with one id, only those where this is highest
 
 
+@dataclass(frozen=True, eq=False)
+class Repeats:
+    """The ids that are on more than one row. An id with a null in it is no id."""
+
+    ids: int  # how many such ids there are
+    rows: int  # how many rows they are on
+    examples: pl.DataFrame  # a few of them, sorted, with a column for each part of the id
+
+
 class RepeatedIds(Exception):
     """The right side of a join holds an id twice. Rows tied on `latest` may, if they agree."""
 
@@ -66,8 +75,16 @@ class Rows(Protocol):
 
     def where(self, condition: pl.Expr) -> Self: ...
 
+    def transformed(
+        self, step: Callable[[pl.LazyFrame], pl.LazyFrame], reads: Sequence[str]
+    ) -> Self:
+        """The rows after a picklable step, which may add or replace columns and repeat rows."""
+
     def join(self, other: Self, join: Join) -> Self:
         """Raises RepeatedIds."""
+
+    def repeats(self, ids: Sequence[pl.Expr], filters: Sequence[pl.Expr] = ()) -> Repeats:
+        """Among the rows that meet the filters. Exact, in bounded memory."""
 
     def fold(self, columns: Sequence[str], job: Job, filters: Sequence[pl.Expr] = ()) -> Tallies:
         """Run the job on all rows, a share at a time, and merge its tallies.

@@ -1,14 +1,15 @@
 """The engine for one machine: Polars streams through a table, part by part."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import polars as pl
 
-from cmgate.counting.engine import SCANNED, Job, Join, Progress, RepeatedIds
+from cmgate.counting.engine import SCANNED, Job, Join, Progress, RepeatedIds, Repeats
 from cmgate.counting.ranking import sweep_ranges
+from cmgate.counting.repeats import find_repeats
 from cmgate.counting.tally import Tallies, merge
 from cmgate.errors import DataError
 from cmgate.planning.plan import columns_of
@@ -21,11 +22,12 @@ _GLIMPSES, _GLIMPSE_ROWS = 3, 10_000
 
 @dataclass(frozen=True, eq=False)
 class _Step:
-    """A filter or a join, applied to each part."""
+    """A filter, a transformation or a join, applied to each part."""
 
     apply: Callable[[pl.LazyFrame, bool], pl.LazyFrame]  # the rows, and whether they are few
     reads: Sequence[str]
-    adds: pl.Schema | None = None  # None for a filter
+    adds: Mapping[str, pl.DataType] = field(default_factory=dict)
+    is_join: bool = False  # which keeps each row once, and can be skipped if its columns are
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ class LocalRows:
 
     @property
     def schema(self) -> pl.Schema:
-        added = {name: dtype for step in self.steps for name, dtype in (step.adds or {}).items()}
+        added = {name: dtype for step in self.steps for name, dtype in step.adds.items()}
         return pl.Schema({**self.table.schema, **added})
 
     def size(self, columns: Sequence[str]) -> int | None:
@@ -80,6 +82,20 @@ class LocalRows:
         step = _Step(lambda frame, _: frame.filter(condition), columns_of([condition]))
         return replace(self, steps=(*self.steps, step))
 
+    def transformed(
+        self, step: Callable[[pl.LazyFrame], pl.LazyFrame], reads: Sequence[str]
+    ) -> Self:
+        before = {name: self.schema[name] for name in reads}
+        after = step(pl.LazyFrame(schema=before)).collect_schema()
+        adds = {name: dtype for name, dtype in after.items() if before.get(name) != dtype}
+        return replace(self, steps=(*self.steps, _Step(lambda rows, _: step(rows), reads, adds)))
+
+    def repeats(self, ids: Sequence[pl.Expr], filters: Sequence[pl.Expr] = ()) -> Repeats:
+        reads = columns_of([*ids, *filters])
+        with self._blaming(reads):
+            rows = self.frame(reads)
+            return find_repeats(rows.filter(filters) if filters else rows, ids)
+
     def join(self, other: Self, join: Join) -> Self:
         ids = [f"cmgate:id{i}" for i in range(len(join.left))]
         needed = columns_of([*join.right, *join.take.values(), join.latest])
@@ -94,16 +110,16 @@ class LocalRows:
                 right.lazy(), on=ids, how="left", build_side="force_left" if few else "force_right"
             )
 
-        step = _Step(apply, columns_of(join.left), right.drop(ids).schema)
+        step = _Step(apply, columns_of(join.left), right.drop(ids).schema, is_join=True)
         return replace(self, steps=(*self.steps, step))
 
     def fold(self, columns: Sequence[str], job: Job, filters: Sequence[pl.Expr] = ()) -> Tallies:
         parts = self._parts(columns)
-        whole = all(step.adds is not None for step in self.steps)
+        whole = all(step.is_join for step in self.steps)
         tallies: Tallies = {}
         done = 0
         with self._blaming(columns):
-            joined = {name for step in self.steps for name in step.adds or ()}
+            joined = {name for step in self.steps for name in step.adds}
             own = [each for each in filters if joined.isdisjoint(columns_of([each]))]
             self.table.verify(self._stored(columns), own)
             for part in parts:
@@ -126,12 +142,17 @@ class LocalRows:
         """All rows as one lazy frame."""
         return pl.concat([self._stepped(part.frame, columns) for part in self._parts(columns)])
 
-    def _stored(self, columns: Sequence[str]) -> list[str]:
-        """The table's own columns that these are made from."""
-        needed = list(columns)
+    def _route(self, columns: Sequence[str]) -> tuple[list[str], list[_Step]]:
+        """The table's own columns that these are made from, and the steps that make them."""
+        needed, steps = list(columns), []
         for step in reversed(self.steps):
-            needed = [name for name in needed if name not in (step.adds or ())] + list(step.reads)
-        return list(dict.fromkeys(needed)) or self.table.schema.names()[:1]
+            if not (step.is_join and step.adds.keys().isdisjoint(needed)):
+                needed = [name for name in needed if name not in step.adds] + list(step.reads)
+                steps.append(step)
+        return list(dict.fromkeys(needed)) or self.table.schema.names()[:1], steps[::-1]
+
+    def _stored(self, columns: Sequence[str]) -> list[str]:
+        return self._route(columns)[0]
 
     def _parts(self, columns: Sequence[str]) -> list[Part]:
         return self.table.parts(self._stored(columns))
@@ -139,9 +160,10 @@ class LocalRows:
     def _stepped(
         self, frame: pl.LazyFrame, columns: Sequence[str], few: bool = False
     ) -> pl.LazyFrame:
-        for step in self.steps:
+        steps = self._route(columns)[1]
+        for step in steps:
             frame = step.apply(frame, few)
-        return frame.select(pl.selectors.by_name(columns)) if self.steps else frame
+        return frame.select(pl.selectors.by_name(columns)) if steps and columns else frame
 
     def _confirm(self, promised: int, scanned: int) -> None:
         if promised != scanned:

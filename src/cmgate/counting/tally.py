@@ -7,7 +7,8 @@ import polars as pl
 
 from cmgate.planning.plan import Slicing
 
-MAX = "max:"  # a measure whose name starts so merges by maximum; any other by addition
+# A measure whose name starts with one of these merges by that extreme; any other by addition.
+MIN, MAX = "min:", "max:"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,13 @@ Tallies = dict[tuple[str, tuple[Slicing, ...]], Tally]
 
 
 def merging(measures: Iterable[str]) -> list[pl.Expr]:
-    return [pl.col(m).max() if m.startswith(MAX) else pl.col(m).sum() for m in measures]
+    return [_merged(name) for name in measures]
+
+
+def _merged(name: str) -> pl.Expr:
+    if name.startswith(MIN):
+        return pl.col(name).min()
+    return pl.col(name).max() if name.startswith(MAX) else pl.col(name).sum()
 
 
 def roll_up(frame: pl.LazyFrame, keys: Sequence[str], measures: Iterable[str]) -> pl.LazyFrame:

@@ -6,10 +6,9 @@ from dataclasses import replace
 import polars as pl
 
 from cmgate.counting.engine import Join, RepeatedIds
+from cmgate.counting.ids import comparable
 from cmgate.dataset.source import Source
-from cmgate.errors import DataError, counted, listing
-from cmgate.expressions.rules import Value
-from cmgate.expressions.values import segment_name
+from cmgate.errors import DataError, counted, listing, private
 from cmgate.validation.schema import validate_columns
 
 
@@ -28,7 +27,7 @@ def joined(
         validate_columns(source.rows.name, columns, [(name, "single values") for name in ids])
         sides.append([columns.get(name) for name in ids])
     right.enforce([rule for value in sides[1] for rule in value.rules])
-    left_keys, right_keys = zip(*map(_comparable, *sides), strict=True)
+    left_keys, right_keys = zip(*map(comparable, *sides), strict=True)
     if left.gate.separator and right.rows.delimited:
         # After the join, a null will mean that no row matched.
         types = pl.LazyFrame(schema=right.rows.schema).select(**take).collect_schema()
@@ -38,25 +37,8 @@ def joined(
     except RepeatedIds as repeats:
         raise DataError(
             f"{right.rows.name}: column {listing(ids)} has {counted(repeats.ids, 'id')} on more"
-            f" than one row, such as {listing(repeats.example)}. {fix}"
+            f" than one row{private(f', such as {listing(repeats.example)}')}. {fix}"
         ) from None
     rules = (*left.rules, *(rule for value in sides[0] for rule in value.rules))
-    return replace(left, rows=rows, rules=rules, taken=left.taken | take.keys())
-
-
-def _comparable(first: Value, second: Value) -> tuple[pl.Expr, pl.Expr]:
-    """Two ids in one type, such that 7, 7.0 and "7" match."""
-    dtypes = {first.dtype, second.dtype}
-    if len(dtypes) == 1 and (first.dtype.is_integer() or first.dtype in (pl.Binary, pl.Date)):
-        return first.expr, second.expr
-    if all(dtype.is_integer() for dtype in dtypes):
-        wide = pl.Int128 if dtypes & {pl.UInt64(), pl.Int128()} else pl.Int64
-        return first.expr.cast(wide), second.expr.cast(wide)
-
-    def text(value: Value) -> pl.Expr:
-        if value.dtype != pl.String:
-            return segment_name(value.expr, value.dtype)
-        plain = value.expr.str.strip_chars().str.strip_suffix(".0")
-        return pl.when(plain != "").then(plain)
-
-    return text(first), text(second)
+    taken = left.taken | take.keys()
+    return replace(left, rows=rows, rules=rules, taken=taken, unjoined=left.unjoined or left.rows)

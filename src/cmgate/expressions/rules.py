@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 import polars as pl
 
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """Rows that break the schema. They are counted in the scan, and any at all is exit 3.
+    """A check of the table's schema, row by row. Any row that breaks it is exit 3.
 
     It reads: column 'amount' has 3 rows {problem}, such as 'n/a'. {fix}
     """
@@ -18,6 +19,20 @@ class Rule:
     example: pl.Expr  # the value to show
     problem: str  # "that cannot be read as a number"
     fix: str  # a sentence
+
+
+@dataclass(frozen=True, eq=False)
+class RequiredRule(Rule):
+    """The column must have no missing value."""
+
+
+@dataclass(frozen=True, eq=False)
+class BoundRule(Rule):
+    """A number must keep a floor or a ceiling, so its lowest or highest value settles the rule."""
+
+    number: pl.Expr
+    side: Literal["min", "max"]
+    bound: float
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,9 @@ from cmgate.expressions.values import natural_order, segment_name
 from cmgate.planning.plan import MAX_SEGMENTS, ROWS, Key, Plan, Slicing
 from cmgate.result.frames import segment_columns
 
+# The segments of one slicing. `values` follow the order of the columns asked for.
+SLICING = pl.Schema({"id": pl.UInt32(), "rows": pl.Int64(), "values": pl.List(pl.String)})
+
 
 @dataclass(frozen=True, eq=False)
 class Coding:
@@ -168,9 +171,12 @@ class SegmentIndex:
         return frozenset(columns) in self._spans
 
     def slicing(self, columns: Sequence[str]) -> pl.DataFrame:
-        """`id` and `rows`, with the value in each of these columns as `v0`, `v1` and so on."""
+        """A frame of `SLICING`. The values are also in columns of their own: `v0`, `v1`..."""
         by, span = self._spans[frozenset(columns)]
         values = {
             f"v{i}": pl.col("values").list.get(by.index(name)) for i, name in enumerate(columns)
         }
-        return span.select("id", "rows", **values)
+        ordered = pl.col("values")
+        if list(columns) != by:
+            ordered = pl.concat_list(values.values())
+        return span.select("id", "rows", ordered.alias("values"), **values)

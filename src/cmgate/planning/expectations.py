@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from cmgate.expressions.columns import Columns
-from cmgate.expressions.rules import Rule
-from cmgate.expressions.values import MISSING_TEXT, class_name, is_text
+from cmgate.expressions.rules import BoundRule, RequiredRule, Rule
+from cmgate.expressions.values import class_name, is_missing
 from cmgate.gate.model import Expectation
 
 
@@ -19,25 +19,20 @@ def expected_rules(name: str, expect: Expectation, columns: Columns) -> Iterator
 
     yield from value.rules
     if not expect.nullable:
-        yield rule(_missing(value.expr, value.dtype), "with no value")
+        missing = is_missing(value.expr, value.dtype, words=True)
+        yield RequiredRule(name, missing, value.expr, "with no value", fix)
     if expect.type in ("number", "integer") or expect.min is not None or expect.max is not None:
         number = columns.number(name)
         known = number.expr.fill_nan(None) if number.dtype.is_float() else number.expr
         yield from number.rules
         if expect.type == "integer" and number.dtype.is_float():
             yield rule(known != known.floor(), "with a fraction")
-        if expect.min is not None:
-            yield rule(known < expect.min, f"below {expect.min:g}")
-        if expect.max is not None:
-            yield rule(known > expect.max, f"above {expect.max:g}")
+        if (low := expect.min) is not None:
+            yield BoundRule(name, known < low, value.expr, f"below {low:g}", fix, known, "min", low)
+        if (top := expect.max) is not None:
+            yield BoundRule(name, known > top, value.expr, f"above {top:g}", fix, known, "max", top)
     if expect.type in ("date", "timestamp") or expect.newer_than:
         yield from columns.time(name).rules
     if expect.type == "boolean" and value.dtype != pl.Boolean:
         named = class_name(value.expr, value.dtype)
         yield rule(~named.is_in(["0", "1"]), "that cannot be read as true or false")
-
-
-def _missing(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    if is_text(dtype):
-        return value.cast(pl.String).str.strip_chars().fill_null("").is_in(MISSING_TEXT)
-    return (value.fill_nan(None) if dtype.is_float() else value).is_null()

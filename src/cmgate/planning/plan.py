@@ -50,6 +50,7 @@ class Plan:
     # as to hide none of the table's.
     derived: Mapping[str, pl.Expr] = field(default_factory=dict)
     untimed: pl.Expr | None = None  # rows that the window drops for having no time
+    totals_by: tuple[str, ...] = ()  # outcomes of every tally, by which its totals stay apart too
     expects_junk: bool = False  # among the predictions
 
     @property

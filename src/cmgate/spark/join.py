@@ -1,12 +1,12 @@
-"""Joins. Polars works out the ids on executors, and Spark matches them."""
+"""Joins, and repeated ids. Polars works out the ids on executors, and Spark matches them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import polars as pl
 from pyspark.sql import Column, DataFrame, Window, functions
 
-from cmgate.counting.engine import Join, RepeatedIds
+from cmgate.counting.engine import Join, RepeatedIds, Repeats
 from cmgate.planning.plan import columns_of
 from cmgate.spark.executor_errors import explaining
 from cmgate.spark.stream import Input, Stream
@@ -32,7 +32,9 @@ class Joined(Input):
             self._keys = wire.names[: len(self._ids)]
             if join.latest is not None:
                 self._right = _newest(self._right, self._keys, wire.names[-1])
-            _refuse_repeats(self._right, Wire({i: stream.schema[i] for i in self._ids}, "right"))
+            ids = Wire({name: stream.schema[name] for name in self._ids}, "right")
+            if (repeats := _repeats_in(self._right, ids)).ids:
+                raise RepeatedIds(repeats.ids, repeats.examples.row(0))
         self._taken = dict(zip(join.take, wire.names[len(self._ids) :], strict=False))
 
     def stream(self, columns: Sequence[str]) -> Stream:
@@ -83,14 +85,30 @@ def _newest(rows: DataFrame, keys: Sequence[str], latest: str) -> DataFrame:
     return marked.where("newest").drop("newest", latest).distinct()
 
 
-def _refuse_repeats(rows: DataFrame, ids: Wire) -> None:
+def find_repeats(table: Input, ids: Sequence[pl.Expr], filters: Sequence[pl.Expr]) -> Repeats:
+    parts = {f"part {i}": part for i, part in enumerate(ids)}
+    stream = table.stream(columns_of([*ids, *filters])).then(partial(_known, parts, filters))
+    with explaining(table.name, stream.blame):
+        return _repeats_in(*stream.exposed("id"))
+
+
+def _repeats_in(rows: DataFrame, ids: Wire) -> Repeats:
     repeated = rows.groupBy(*ids.names).count().where("count > 1")
-    first = functions.min(functions.struct(*ids.names)).alias("first")
-    found = (
-        repeated.agg(functions.count("*").alias("ids"), first).select("ids", "first.*").toArrow()
+    summary = repeated.agg(
+        functions.count("*").alias("ids"),
+        functions.sum("count").alias("rows"),
+        functions.min(functions.struct(*ids.names)).alias("first"),
     )
+    found = summary.select("ids", "rows", "first.*").toArrow()
     if number := found["ids"][0].as_py():
-        raise RepeatedIds(number, ids.decode(found).row(0))
+        return Repeats(number, found["rows"][0].as_py(), ids.decode(found))
+    return Repeats(0, 0, pl.DataFrame(schema=ids.schema))
+
+
+def _known(
+    parts: Mapping[str, pl.Expr], filters: Sequence[pl.Expr], frame: pl.LazyFrame
+) -> pl.LazyFrame:
+    return (frame.filter(filters) if filters else frame).select(**parts).drop_nulls()
 
 
 def _decoded(wire: Wire, batches: Batches) -> Iterator[Part]:

@@ -1,207 +1,222 @@
-"""Pandera's two checks: the columns before the scan, and the values on the tallies after it."""
+"""The schema that a gate puts on a table's values. Pandera judges; this words its failures."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 
 import pandera.polars as pa
 import polars as pl
-from pandera.config import ValidationDepth, config_context
-from pandera.errors import SchemaErrors
-from polars.datatypes import DataTypeClass
 
-from cmgate.counting.count import NEWEST, WHOLE, examples, tally_of
-from cmgate.counting.engine import Rows
+from cmgate.counting.count import tally_of
+from cmgate.counting.engine import Repeats, Rows
+from cmgate.counting.ids import identity
+from cmgate.counting.suspects import SuspectRows, fetch_suspects
 from cmgate.counting.tally import Tallies
-from cmgate.errors import DataError, counted, listing, quoted, suggestion
+from cmgate.counting.totals import newest_times, traces
+from cmgate.errors import DataError, counted, listing, private, quoted, suggestion
 from cmgate.expressions.columns import Columns
+from cmgate.expressions.names import folded
+from cmgate.expressions.rules import BoundRule, RequiredRule, Rule
+from cmgate.expressions.terms import UTC_TIME
 from cmgate.expressions.times import parse_duration
-from cmgate.expressions.values import class_name, class_names, is_text
+from cmgate.expressions.values import class_name, class_names
 from cmgate.gate.model import Gate
 from cmgate.planning.main_scan import expected_key
 from cmgate.planning.plan import Plan
+from cmgate.validation.columns import validate_columns
+from cmgate.validation.witnesses import Constraint, Demanded, column_check, failures
 
-MISSING = ""  # stands for null among the names given to Pandera; no name is empty
+__all__ = ["Validation", "names_found", "repeats_sentence", "validate_columns"]
 
-_TypeTest = Callable[[pl.DataType], bool]
-_TYPES: Mapping[str, _TypeTest] = {
-    "classes": lambda t: _plain(t.inner if isinstance(t, pl.List | pl.Array) else t),
-    "single values": lambda t: _plain(t),
-    "number": lambda t: t.is_numeric() or is_text(t),
-    "integer": lambda t: t.is_numeric() or is_text(t),
-    "text": is_text,
-    "boolean": lambda t: t == pl.Boolean or t.is_integer() or is_text(t),
-    "date": lambda t: isinstance(t, pl.Date | pl.Datetime) or is_text(t),
-    "timestamp": lambda t: isinstance(t, pl.Date | pl.Datetime) or is_text(t),
-}
-
-
-def _plain(dtype: pl.DataType | DataTypeClass) -> bool:
-    return not dtype.is_nested() and dtype != pl.Object
-
-
-def _failures(columns: Mapping[str, pa.Column], frame: pl.DataFrame) -> pl.DataFrame:
-    """Each failure's `column`, `check` and row `index`. No environment variable turns it off."""
-    with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
-        try:
-            pa.DataFrameSchema(dict(columns)).validate(frame, lazy=True)
-        except SchemaErrors as errors:
-            failures: pl.DataFrame = errors.failure_cases
-            return failures
-    return pl.DataFrame(schema={"column": pl.String, "failure_case": pl.String, "index": pl.Int32})
-
-
-def validate_columns(
-    table: str, columns: Columns, needed: Sequence[tuple[str, str | None]]
-) -> None:
-    """Each named column must exist, and hold that kind of value if one is given."""
-    found = {
-        f"c{i}": columns.get(name).dtype for i, (name, _) in enumerate(needed) if columns.has(name)
-    }
-
-    def holds(kind: str, data: pa.PolarsData) -> bool:
-        dtype = data.lazyframe.collect_schema()[data.key]
-        return dtype == pl.Null or _TYPES[kind](dtype)
-
-    kinds = {f"c{i}": kind for i, (_, kind) in enumerate(needed)}
-    typed = {
-        name: pa.Column(checks=pa.Check(partial(holds, kind), name=kind), nullable=True)
-        for name, kind in kinds.items()
-        if kind and name in found
-    }
-    # Pandera cannot gather failures of these two sorts in one report.
-    empty = pl.DataFrame(schema=found)
-    absent = _failures(dict.fromkeys(kinds, pa.Column(nullable=True)), empty)["failure_case"]
-    failed = {*absent, *_failures(typed, empty)["column"]}
-    problems = []
-    for name, kind in (need for i, need in enumerate(needed) if f"c{i}" in failed):
-        try:
-            dtype = columns.get(name).dtype
-        except DataError as error:
-            problems.append(str(error))
-        else:
-            problems.append(
-                f"{table}: column {quoted(name)} is of type {dtype}, but must hold {kind}."
-                " Name another column or a field of it (a.b), or convert it with `derive`."
-            )
-    if problems:
-        raise DataError("\n".join(dict.fromkeys(problems)))
-
-
-@dataclass(frozen=True, eq=False)
-class Values:
-    """The distinct values of a column, and what is demanded of them."""
-
-    column: str
-    found: pl.DataFrame  # `name`, and `count`
-    check: pa.Check
-    problem: str
-    fix: str
+_MOST_PROBLEMS = 12  # in one message
 
 
 @dataclass
 class Validation:
-    """Gathers all that is demanded of a scan's tallies, to report every violation together."""
+    """Gathers the schema of a scanned table, to report every violation together.
+
+    A frame of `found` values has the `name` and `count` of each distinct value in a column.
+    """
 
     rows: Rows
     plan: Plan
     tallies: Tallies
-    values: list[Values] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    constraints: list[Constraint] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # met while the classes were settled
 
     def allow(
         self, column: str, found: pl.DataFrame, names: Iterable[str | None], problem: str, fix: str
     ) -> None:
-        allowed = [MISSING if name is None else name for name in names]
-        self.values.append(Values(column, found, pa.Check.isin(allowed), problem, fix))
+        """Only these names may occur. Missing values are for `require`."""
+        allowed = [name for name in names if name is not None]
+
+        def wording(failing: pl.Series) -> str:
+            bad = found.filter(failing).sort("count", "name", descending=[True, False])
+            hint = private(suggestion(bad["name"][0], allowed[:1000]))
+            shown = listing(bad["name"], 3)
+            return _sentence(column, int(bad["count"].sum()), problem, shown, fix + hint)
+
+        self.demand(column, pa.Check.isin(allowed), found["name"], wording)
 
     def require(self, column: str, found: pl.DataFrame, problem: str, fix: str) -> None:
         """No value may be missing."""
-        self.values.append(Values(column, found, pa.Check.ne(MISSING), problem, fix))
+
+        def wording(failing: pl.Series) -> str:
+            return _sentence(column, int(found.filter(failing)["count"].sum()), problem, "", fix)
+
+        self.demand(column, "not_nullable", found["name"], wording)
+
+    def limit_missing(self, column: str, found: pl.DataFrame, share: float, problem: str) -> None:
+        """At most this share of the rows may be missing. `problem` is the whole sentence."""
+
+        def few_are_missing(values: pl.Series) -> bool:
+            missing = found["count"].filter(values.head(found.height).is_null()).sum()
+            return float(missing) <= share * float(found["count"].sum()) * (1 + 1e-12)
+
+        check = column_check(few_are_missing, f"at most {share:.2%} missing")
+        self.demand(column, check, found["name"], partial(_always, problem))
 
     def expect(self, gate: Gate, as_of: datetime) -> None:
-        """Demand what `expect` says of values and of freshness."""
+        """What `expect` says of values and of freshness."""
         for name, expect in gate.expect.items():
-            if not (expect.values or expect.present):
-                continue
-            key = expected_key(gate, name)
-            found = names_found(tally_of(self.tallies, (key,)).frame, key)
-            fix = f"Fix the data, or change `expect.{name}`."
-            if expect.values:
-                allowed = [None, *class_names(expect.values)]
-                self.allow(name, found, allowed, f"outside {listing(expect.values)}", fix)
-            seen = set(found["name"])
-            if absent := [v for v in class_names(expect.present or ()) if v not in seen]:
-                others = listing(found["name"])
-                self.problems.append(
-                    f"column {quoted(name)} lacks {listing(absent)}; it has {others}. {fix}"
-                )
-        times = self.tallies[NEWEST].frame.row(0) if self.plan.newest else ()
-        for name, newest in zip(self.plan.newest, times, strict=True):
-            limit = str(gate.expect[name].newer_than)
-            if newest is None or as_of - newest > parse_duration(limit):
-                age = "has no times" if newest is None else f"ends at {newest:%Y-%m-%d %H:%M} UTC"
-                self.problems.append(
-                    f"column {quoted(name)} {age}, not within {limit} of {as_of:%Y-%m-%d %H:%M}"
-                    " UTC. The table is stale: refresh it, or give --as-of for a backfill."
-                )
+            if expect.values or expect.present:
+                key = expected_key(gate, name)
+                found = names_found(tally_of(self.tallies, (key,)).frame, key)
+                if expect.values:
+                    problem = f"outside {listing(expect.values)}"
+                    self.allow(name, found, class_names(expect.values), problem, _fix(name))
+                if expect.present:
+                    self._present(name, found["name"], class_names(expect.present))
+        for name, newest in newest_times(self.plan, self.tallies).items():
+            self._fresh(name, newest, str(gate.expect[name].newer_than), as_of)
+
+    def unique(self, gate: Gate, columns: Columns, rows: Rows | None = None) -> None:
+        """The `id`, and what `expect` calls unique, must not repeat among the evaluated rows.
+
+        `rows` are the table's own, if the counted ones repeat them on purpose.
+        """
+        filters = [each for each in (self.plan.where, self.plan.window) if each is not None]
+        for names, fix in _unique_columns(gate).items():
+            validate_columns(self.rows.name, columns, [(name, "single values") for name in names])
+            ids = [identity(columns.get(name)) for name in names]
+            repeats = (rows or self.rows).repeats(ids, filters)
+            # An id's place among the examples stands for it, as it may have several parts.
+            witnesses = pl.int_range(repeats.examples.height, eager=True)
+            if len(names) == 1:
+                witnesses = repeats.examples.to_series()
+            sentence = repeats_sentence(names, repeats, fix)
+            twice = pl.concat([witnesses, witnesses])
+            self.demand(", ".join(names), "field_uniqueness", twice, partial(_always, sentence))
+
+    def demand(
+        self,
+        column: str,
+        check: Demanded,
+        witnesses: pl.Series,
+        wording: Callable[[pl.Series], str],
+    ) -> None:
+        self.constraints.append(Constraint(column, check, witnesses, wording))
 
     def finish(self) -> None:
         """Raise DataError if anything is violated."""
-        frames = [
-            v.found.select(pl.col("name").fill_null(MISSING).alias(f"v{i}"))
-            for i, v in enumerate(self.values)
-        ]
-        schema = {
-            f"v{i}": pa.Column(pl.String, v.check, nullable=True) for i, v in enumerate(self.values)
-        }
-        if self.plan.rules:
-            frames.append(self.tallies[WHOLE].frame.drop(self.plan.flags))
-            schema |= {
-                name: pa.Column(pl.Int64, pa.Check.eq(0), nullable=True)
-                for name in frames[-1].columns
-            }
-        tallest = max((frame.height for frame in frames), default=0)
-        padded = [
-            frame[name].extend_constant(None, tallest - frame.height)
-            for frame in frames
-            for name in frame.columns
-        ]
-        failures = _failures(schema, pl.DataFrame(padded))
-        problems = [*self._broken_rules(failures), *self._bad_values(failures), *self.problems]
-        if len(problems) == 1:
-            raise DataError(f"{self.rows.name}: {problems[0]}")
-        if problems:
-            raise DataError(
-                "\n- ".join([f"{self.rows.name} has {len(problems)} problems:", *problems])
-            )
+        found = failures([*self._of_rules(), *self.constraints])
+        if problems := [*found, *self.problems]:
+            raise invalid(self.rows.name, problems)
 
-    def _broken_rules(self, failures: pl.DataFrame) -> Iterator[str]:
-        failed = set(failures["column"])
-        broken = {i: rule for i, rule in enumerate(self.plan.rules) if f"rule{i}" in failed}
-        shown = examples(self.rows, self.plan, list(broken.values())) if broken else []
-        for (i, rule), values in zip(broken.items(), shown, strict=True):
-            rows = self.tallies[WHOLE].frame[f"rule{i}"].item()
-            yield _sentence(rule.column, rows, rule.problem, listing(values), rule.fix)
+    def _present(self, column: str, names: pl.Series, wanted: Sequence[str | None]) -> None:
+        def wording(_: pl.Series) -> str:
+            absent = listing(name for name in wanted if name not in set(names))
+            others = private(f"; it has {listing(names)}")
+            return f"column {quoted(column)} lacks {absent}{others}. {_fix(column)}"
 
-    def _bad_values(self, failures: pl.DataFrame) -> Iterator[str]:
-        for i, values in enumerate(self.values):
-            bad = values.found[failures.filter(pl.col("column") == f"v{i}")["index"]]
-            if bad.height:
-                bad = bad.sort("count", "name", descending=[True, False])
-                hint = suggestion(
-                    bad["name"][0], (values.check.statistics or {}).get("allowed_values", ())[:1000]
-                )
-                shown = listing(bad["name"], 3)
-                yield _sentence(
-                    values.column, int(bad["count"].sum()), values.problem, shown, values.fix + hint
-                )
+        has_all = column_check(lambda values: set(wanted) <= set(values), "present")
+        self.demand(column, has_all, names, wording)
+
+    def _fresh(self, column: str, newest: datetime | None, limit: str, as_of: datetime) -> None:
+        age = "has no times" if newest is None else f"ends at {newest:%Y-%m-%d %H:%M} UTC"
+        sentence = (
+            f"column {quoted(column)} {age}, not within {limit} of {as_of:%Y-%m-%d %H:%M} UTC."
+            " The table is stale: refresh it, or give --as-of for a backfill."
+        )
+        oldest = as_of - min(parse_duration(limit), as_of - datetime.min.replace(tzinfo=UTC))
+        check = pa.Check.ge(oldest, ignore_na=False)
+        self.demand(column, check, pl.Series([newest], dtype=UTC_TIME), partial(_always, sentence))
+
+    def _of_rules(self) -> Iterator[Constraint]:
+        """A bound is judged on its extreme, and any other rule on the rows that the scan marked."""
+        found = traces(self.plan, self.tallies)
+        marked = [r for r, trace in found.items() if not isinstance(r, BoundRule) and trace.item()]
+        suspects = fetch_suspects(self.rows, self.plan, marked)
+        if any(each.cells.is_empty() for each in suspects.values()):
+            raise DataError(f"{self.rows.name} changed while it was read. Run again.")
+        for rule, trace in found.items():
+            wording = partial(self._broken, rule, suspects.get(rule))
+            if isinstance(rule, BoundRule):
+                check = pa.Check.ge(rule.bound) if rule.side == "min" else pa.Check.le(rule.bound)
+                yield Constraint(rule.column, check, trace.drop_nulls(), wording)
+            elif isinstance(rule, RequiredRule):
+                nulls = pl.repeat(None, int(rule in suspects), dtype=pl.String, eager=True)
+                yield Constraint(rule.column, "not_nullable", nulls, wording)
+            else:
+                cells = suspects[rule].cells if rule in suspects else pl.Series()
+                yield Constraint(rule.column, _row_check(rule), cells, wording)
+
+    def _broken(self, rule: Rule, suspects: SuspectRows | None, _: pl.Series) -> str:
+        suspects = suspects or fetch_suspects(self.rows, self.plan, [rule])[rule]
+        shown = listing(suspects.examples) if any(suspects.examples) else ""
+        return _sentence(rule.column, suspects.rows, rule.problem, shown, rule.fix)
+
+
+def _row_check(rule: Rule) -> pa.Check:
+    def holds(rows: pl.Series) -> bool:
+        return rows.struct.unnest().filter(rule.broken).is_empty()
+
+    return column_check(holds, f"no rows {rule.problem}")
+
+
+def _unique_columns(gate: Gate) -> dict[tuple[str, ...], str]:
+    """Each set of columns that must not repeat, with what to do if it does."""
+    found: dict[tuple[str, ...], str] = {
+        (name,): _fix(name) for name, expect in gate.expect.items() if expect.unique
+    }
+    ids, clusters = gate.columns.id or (), gate.columns.cluster or ()
+    if ids and set(map(folded, ids)) != set(map(folded, clusters)):
+        found[tuple(ids)] = (
+            "Were some rows written twice? If rows share an id on purpose, name the same column"
+            " as `cluster` (--cluster)."
+        )
+    return found
+
+
+def _always(sentence: str, _: pl.Series) -> str:
+    return sentence
+
+
+def _fix(column: str) -> str:
+    return f"Fix the data, or change `expect.{column}`."
 
 
 def _sentence(column: str, rows: int, problem: str, shown: str, fix: str) -> str:
-    example = "" if shown == "null" else f", such as {shown}"
+    example = private(f", such as {shown}") if shown else ""
     return f"column {quoted(column)} has {counted(rows, 'row')} {problem}{example}. {fix}"
+
+
+def repeats_sentence(names: Sequence[str], repeats: Repeats, fix: str) -> str:
+    shown = (", ".join(map(str, parts)) for parts in repeats.examples.iter_rows())
+    return (
+        f"column {listing(names)} has {counted(repeats.ids, 'id')} repeated on"
+        f" {counted(repeats.rows, 'row')}{private(f', such as {listing(shown)}')}. {fix}"
+    )
+
+
+def invalid(table: str, problems: Sequence[str]) -> DataError:
+    """One error for all that is wrong with a table."""
+    if len(problems) == 1:
+        return DataError(f"{table}: {problems[0]}")
+    more = len(problems) - _MOST_PROBLEMS
+    shown = [*problems[:_MOST_PROBLEMS], *([f"and {more:,} more."] if more > 0 else [])]
+    return DataError("\n- ".join([f"{table} has {len(problems)} problems:", *shown]))
 
 
 def names_found(tally: pl.DataFrame, key: str) -> pl.DataFrame:
