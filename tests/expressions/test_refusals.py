@@ -22,7 +22,7 @@ def test_named_columns():
     [
         ("n IN (SELECT n FROM read_csv('other.csv'))", "query"),
         ("EXISTS (FROM read_csv('other.csv'))", "Expected"),
-        ("read_parquet('other.parquet')", "unsupported function"),
+        ("read_parquet('other.parquet')", "no function"),
         ("n > avg(n)", "one row at a time"),
         ("round(sum(n)) > 1", "one row at a time"),
         ("count(*) > 1", "one row at a time"),
@@ -30,7 +30,7 @@ def test_named_columns():
         ("rank() OVER (ORDER BY n) = 1", "one row at a time"),
         ("random() < 0.5", "one row at a time"),
         ("unnest([1, 2]) = n", "one row at a time"),
-        ("columns('n') = 1", "Polars says"),
+        ("columns('n') = 1", "no function"),
         ("n = 1 foo", "found 'foo'"),
         ("n = 1 AS foo", "found 'AS foo'"),
         ("n = 1; DROP TABLE t", "cannot be read"),

@@ -10,8 +10,8 @@ import polars as pl
 
 from cmgate.errors import ConfigError, listing, quoted, suggestion
 from cmgate.expressions.columns import Columns
+from cmgate.expressions.functions import CALENDAR
 from cmgate.expressions.rules import Value
-from cmgate.expressions.sql_compiler import CALENDAR
 
 MOST_EDGES = 1000
 _PERIOD_NAMES = {
@@ -44,11 +44,16 @@ def binned(columns: Columns, name: str, spec: Sequence[float] | str) -> Binned:
     if isinstance(spec, str):
         return _periods(columns, name, spec)
     edges = list(spec)
-    ascending = all(low < high for low, high in pairwise(edges))
-    if not (0 < len(edges) <= MOST_EDGES and ascending and all(map(math.isfinite, edges))):
+    if len(edges) > MOST_EDGES:
         raise ConfigError(
-            f"The bins of {quoted(name)} have the edges {listing(edges)}. Give 1 to "
-            f"{MOST_EDGES:,} finite numbers in ascending order, such as [25, 45, 65]."
+            f"The bins of {quoted(name)} have {len(edges):,} edges, and the limit is "
+            f"{MOST_EDGES:,}. Use wider bins."
+        )
+    ascending = all(low < high for low, high in pairwise(edges))
+    if not (edges and ascending and all(map(math.isfinite, edges))):
+        raise ConfigError(
+            f"The bins of {quoted(name)} have the edges {listing(edges)}. Give "
+            "finite numbers in ascending order, such as [25, 45, 65]."
         )
     return _ranges(columns.number(name), edges)
 

@@ -14,7 +14,13 @@ from cmgate.expressions.numbers import are_numbers, parse_number
 from cmgate.expressions.sql_tokens import SqlError
 from cmgate.expressions.terms import UTC_TIME, Term
 from cmgate.expressions.times import as_utc
-from cmgate.expressions.values import MISSING_TEXT, is_text, segment_name
+from cmgate.expressions.values import (
+    MISSING_TEXT,
+    is_missing,
+    is_missing_word,
+    is_text,
+    segment_name,
+)
 
 Kind = Literal["number", "time", "flag", "text", "other"]
 Peek = Callable[[Sequence[str], int], pl.DataFrame]
@@ -61,13 +67,27 @@ class Coercer:
         return self.to(stored_kind(term.dtype), term)
 
     def text(self, term: Term) -> Term:
-        if isinstance(term.constant, str):
+        if term.computed and term.dtype == pl.String:
             return term
         if not is_text(term.dtype):
             return term.becomes(segment_name(term.expr, term.dtype), pl.String())
         text = trimmed(term)
         text = pl.when(~text.is_in(MISSING_TEXT)).then(text)
         return term.becomes(text.str.normalize("NFC"), pl.String())
+
+    def missing(self, term: Term) -> pl.Expr:
+        """True where the term has no value, and else false."""
+        words = self.kind(term) == "text"
+        if words and term.computed:
+            return term.expr.is_null()
+        return is_missing(term.expr, term.dtype, words=words)
+
+    def holds_json(self, term: Term) -> bool:
+        """Whether the term is text that holds JSON objects or arrays."""
+        if not is_text(term.dtype) or term.constant is not None:
+            return False
+        first = self._first(term)
+        return first.is_empty() or spelling.mostly(first.str.contains(r"^[\[{]"))
 
     def holds_flags(self, term: Term) -> bool:
         """Whether the term can stand alone as a condition. Ones and zeros are numbers."""
@@ -159,7 +179,7 @@ class Coercer:
     def _read_sample(self, term: Term, rows: int) -> tuple[pl.Series, bool]:
         frame = self._peek(list(dict.fromkeys(term.expr.meta.root_names())), rows)
         text = frame.select(trimmed(term).unique(maintain_order=True).alias("text")).to_series()
-        return text.filter(~spelling.evaluate(text, spelling.is_missing)), frame.height >= rows
+        return text.filter(~spelling.evaluate(text, is_missing_word)), frame.height >= rows
 
 
 def trimmed(term: Term) -> pl.Expr:

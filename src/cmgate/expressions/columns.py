@@ -9,7 +9,8 @@ import polars as pl
 from cmgate.errors import ConfigError, DataError, listing, quoted, suggestion
 from cmgate.expressions.coerce import Coercer, Peek, stored_kind
 from cmgate.expressions.compare import compare, joined
-from cmgate.expressions.names import column, find_column
+from cmgate.expressions.names import NameIndex, column
+from cmgate.expressions.nesting import field_paths, reach, storage
 from cmgate.expressions.rules import Value
 from cmgate.expressions.sql import blaming, parse
 from cmgate.expressions.sql_compiler import Compiler
@@ -35,22 +36,44 @@ class Columns:
         cells: Set[str] = frozenset(),
     ) -> None:
         self._cells = cells
+        self._peek = peek
         self._table = table
         self._schema = schema
         self._derive = derive
         self._coerce = Coercer(table, peek)
         self._compiler = Compiler(self._coerce, schema, self._in_sql, as_of)
-        self._stored: dict[tuple[str, ...], Term] = {}
+        self._stored_names, self._derived_names = NameIndex(schema), NameIndex(derive)
+        self._stored: dict[str, Term] = {}
+        self._inner: dict[tuple[Term, str], Term | None] = {}
         self._derived: dict[str, Term] = {}
         self._deriving: list[str] = []
 
+    @property
+    def table(self) -> str:
+        return self._table
+
+    @property
+    def names(self) -> list[str]:
+        """The stored columns, then the derived ones."""
+        return list(dict.fromkeys([*self._schema, *self._derive]))
+
     def has(self, name: str) -> bool:
-        """Whether it is a column, a derived column or a struct field such as a.b."""
-        return find_column(name, self._derive) is not None or self._find(name) is not None
+        """Whether it is a column, a derived column or a place within one, such as a.b[1]."""
+        return self._derived_names.find(name) is not None or self._find(name) is not None
 
     def get(self, name: str) -> Value:
         """The column as it is."""
         return self._term(name)
+
+    def missing(self, name: str) -> pl.Expr:
+        """True where the column has no value, as `IS NULL` finds it."""
+        return self._coerce.missing(self._term(name))
+
+    def first(self, name: str, rows: int) -> pl.Series:
+        """The column's values in the first rows."""
+        value = self.get(name).expr
+        read = self._peek(list(dict.fromkeys(value.meta.root_names())), rows)
+        return read.with_columns(value.alias("value"))["value"]
 
     def with_blanks(self, name: str) -> Value:
         """The column with its empty cells as empty text, which in a column of tags means none."""
@@ -95,7 +118,7 @@ class Columns:
     def _term(self, name: str, hint: str = "") -> Term:
         term = self._find(name)
         if term is None:
-            known = [*_paths(self._schema), *self._derive]
+            known = [*field_paths(self._schema), *self._derive]
             raise DataError(
                 f"{self._table} has no column {quoted(name)}.{suggestion(name, known) or hint} "
                 f"Its columns are {listing(self._schema, 30)}."
@@ -106,20 +129,28 @@ class Columns:
         return self._term(".".join(path), " In SQL, text goes between 'single quotes'.")
 
     def _find(self, name: str) -> Term | None:
-        # A derived column hides a stored one of its name, except from its own SQL.
-        current = self._deriving[-1:]
-        derived = [other for other in self._derive if [other] != current]
-        if name in derived or (name not in self._schema and find_column(name, derived)):
-            return self._derivation(str(find_column(name, derived)))
-        if path := _path_to(name, self._schema):
-            if path not in self._stored:
-                expr = column(*path)
-                read = pl.LazyFrame(schema={path[0]: self._schema[path[0]]}).select(expr)
-                self._stored[path] = Term(
-                    expr, read.collect_schema().dtypes()[0], (), ".".join(path)
-                )
-            return self._stored[path]
-        return self._derivation(current[0]) if find_column(name, current) else None
+        if whole := self._column(name):
+            return whole
+        for cut in (at for at, character in enumerate(name) if character in ".["):
+            if outer := self._column(name[:cut]):
+                if (outer, name) not in self._inner:
+                    self._inner[outer, name] = reach(self._coerce, outer, name[cut:])
+                if inner := self._inner[outer, name]:
+                    return inner
+        return None
+
+    def _column(self, name: str) -> Term | None:
+        """A derived column hides a stored one of its name, except from its own SQL."""
+        exactly_stored = name in self._schema and name not in self._derive
+        derived = None if exactly_stored else self._derived_names.find(name)
+        if derived is not None and [derived] != self._deriving[-1:]:
+            return self._derivation(derived)
+        if (stored := self._stored_names.find(name)) is not None:
+            if stored not in self._stored:
+                term = Term(column(stored), self._schema[stored], (), stored)
+                self._stored[stored] = storage(term)
+            return self._stored[stored]
+        return None if derived is None else self._derivation(derived)
 
     def _derivation(self, name: str) -> Term:
         if name in self._derived:
@@ -140,24 +171,3 @@ class Columns:
         finally:
             self._deriving.pop()
         return self._derived[name]
-
-
-def _fields(dtype: object) -> Mapping[str, object]:
-    return dtype.to_schema() if isinstance(dtype, pl.Struct) else {}
-
-
-def _path_to(name: str, schema: Mapping[str, object]) -> tuple[str, ...]:
-    """The column and fields that a name leads through; empty if it leads nowhere."""
-    if (whole := find_column(name, schema)) is not None:
-        return (whole,)
-    structs = [key for key, dtype in schema.items() if _fields(dtype)]
-    for dot in (at for at, character in enumerate(name) if character == "."):
-        head = find_column(name[:dot], structs)
-        if head is not None and (rest := _path_to(name[dot + 1 :], _fields(schema[head]))):
-            return (head, *rest)
-    return ()
-
-
-def _paths(schema: Mapping[str, object]) -> list[str]:
-    inner = [f"{name}.{path}" for name, dtype in schema.items() for path in _paths(_fields(dtype))]
-    return [*schema, *inner]

@@ -43,7 +43,7 @@ def compare(coerce: Coercer, op: str, left: Term, right: Term, filtering: bool =
     kind = common_kind(coerce, [left, right], ordered)
     if kind == "text" and not ordered:
         # By name, so that 1 equals 1.0 as it did before the export, and 01 stays apart.
-        names = [class_name(term.expr, term.dtype) for term in (left, right)]
+        names = [_name(term) for term in (left, right)]
         return _truth(OPERATORS[op](*names), left, right)
     if right.constant is not None and op != "<=>":
         return _against_constant(coerce, op, kind, left, coerce.to(kind, right), filtering)
@@ -51,6 +51,11 @@ def compare(coerce: Coercer, op: str, left: Term, right: Term, filtering: bool =
         left, right = (_narrow(coerce.number(term)) for term in (left, right))
     left, right = coerce.to(kind, left), coerce.to(kind, right)
     return _truth(OPERATORS[op](left.expr, right.expr), left, right)
+
+
+def _name(term: Term) -> pl.Expr:
+    name = class_name(term.expr, term.dtype)
+    return name.fill_null(trimmed(term)) if term.computed and is_text(term.dtype) else name
 
 
 def among(coerce: Coercer, term: Term, options: Sequence[Term], filtering: bool) -> Term:
@@ -143,7 +148,9 @@ def _among_texts(term: Term, wanted: Sequence[str], filtering: bool) -> Term:
     found = text == min(spellings) if len(spellings) == 1 else text.is_in(sorted(spellings))
     if "" in spellings:  # whoever writes = '' or != '' means blank, which a CSV holds as null
         return _truth(found | text.is_null(), term)
-    return _truth(found if filtering else pl.when(~text.is_in(MISSING_TEXT)).then(found), term)
+    if filtering or term.computed:
+        return _truth(found, term)
+    return _truth(pl.when(~text.is_in(MISSING_TEXT)).then(found), term)
 
 
 def _against_constant(
@@ -181,9 +188,9 @@ def _in_own_type(moment: datetime, dtype: pl.DataType) -> pl.Expr | None:
 
 
 def _exact(coerce: Coercer, term: Term, values: Sequence[float]) -> Term:
-    """The term as a number. Long ids in text stay whole, since Float64 would merge neighbours."""
+    """The term as a number. Long ids stay whole, since Float64 would merge neighbours."""
     number = coerce.number(term)
-    if is_text(term.dtype) and any(
+    if (is_text(term.dtype) or term.dtype.is_decimal()) and any(
         isinstance(value, int) and abs(value) >= _EXACT_IN_FLOAT for value in values
     ):
         whole = pl.coalesce(e.cast(pl.Int128, strict=False) for e in (trimmed(term), number.expr))

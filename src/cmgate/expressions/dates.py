@@ -6,27 +6,27 @@ from typing import Literal
 
 import polars as pl
 
-from cmgate.errors import DataError, quoted
+from cmgate.errors import DataError, private, quoted
 from cmgate.expressions.spelling import Samples, evaluate, left_over, mostly, unreadable
 from cmgate.expressions.terms import UTC_TIME, Term
 
 Order = Literal["day", "month"] | None  # which comes first in 01/02/2027, if that is known
 
-_ISO_DAY = "%Y-%m-%d"
+# Days written in numbers. Each format with the year last is also tried with a year of two digits.
+_YEAR_FIRST = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"]
 _DAYS: dict[Order, list[str]] = {
-    None: [_ISO_DAY, "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y"],
+    None: ["%d.%m.%Y"],  # with dots, the day comes first by convention
     "day": ["%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"],
-    "month": ["%m/%d/%Y", "%m-%d-%Y"],
+    "month": ["%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y"],
 }
+_NAMED_DAYS = ["%d-%B-%Y", "%d%B%Y", "%B-%d-%Y"]  # once each gap is a dash
+_TIMES_OF_DAY = ["%H:%M:%S%.f", "%H:%M", "%H%M%S%.f", "%I:%M:%S%.f %p", "%I:%M %p"]
+_PARTS = r"""(?x) ^\s* (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+)?
+    (?P<day> \d{8} | \d+[^\d:][^:]*? | [a-z][^:]*? )
+    (?: (?:t|[\s,]+(?:at\s)?) (?P<clock> (?:\d\d?:\d\d(?::\d\d)?|\d{6}) (?:[.,]\d+)? (?:\s?[ap]m)? )
+        \s* (?:z|utc|gmt)? (?P<offset> [-+][\d:]+ )?
+      | (?P<packed> \d{6} ) z? )? \s*$"""
 _CLOCK = re.compile(r"([T ])\d\d?:\d\d(:\d\d)?(\.\d+)?(?:( ?(?:Z|UTC|\+00:?0*))|([-+][\d:]+))?$")
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {"<sept>": "9"} | {
-    f"<{spelt}>": str(number)
-    for number, month in enumerate(_MONTHS.split(), 1)
-    for spelt in (month, month[:3])
-}
-_YEAR = r"(\d{4}|\d\d)($|[\st,])"
-_NTH = r"(\d\d?)(?:st|nd|rd|th)?"
 
 
 def parse_time(text: Term, samples: Samples) -> Term:
@@ -61,16 +61,16 @@ def _order(name: str, samples: Samples) -> tuple[Order, pl.Series]:
     if doubt is None:
         return "day", sample  # all like 01/01/2027, where the order makes no difference
     raise DataError(
-        f"Column {quoted(name)} has dates such as {quoted(doubt)}, and its values do not settle "
-        "whether the day or the month comes first. Write them as 2027-01-31, or derive a column "
-        "that states the order, with strptime(column, '%d/%m/%Y')."
+        f"Column {quoted(name)} has dates{private(f' such as {quoted(doubt)}')} that do not "
+        "settle whether the day or the month comes first. Write them as 2027-01-31, or derive a "
+        "column that states the order, with strptime(column, '%d/%m/%Y')."
     )
 
 
 def _commonest_format(sample: pl.Series, order: Order) -> str:
     first = sample.head(50).to_frame("text")
     clocks = dict.fromkeys(clock for text in first["text"] for clock in _clocks(text))
-    formats = [day + clock for day in _DAYS[order] for clock in clocks or [""]]
+    formats = [day + clock for day in _YEAR_FIRST + _DAYS[order] for clock in clocks or [""]]
     hits = first.select(_quick(pl.col("text"), form).count().alias(form) for form in formats)
     return max(formats, key=lambda form: hits[form].item())
 
@@ -98,33 +98,30 @@ def _strptime(text: pl.Expr, form: str) -> pl.Expr:
 
 
 def _parse(text: pl.Expr, order: Order) -> pl.Expr:
-    """Every spelling, rewritten step by step. Slow, so it is kept for what one format leaves."""
-    mark = r"\." if order is None else "[./-]"  # with dots, the day comes first by convention
-    month_and_day = "${1}-${2}" if order == "month" else "${2}-${1}"
-    steps = [
-        (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+", ""),
-        # The date becomes year-month-day@, with the time after the @.
-        (r"^(\d{4})[./-](\d\d?)[./-](\d\d?)($|[\st,])", "${1}-${2}-${3}@"),
-        (r"^(\d{4})(\d\d)(\d\d)t?(\d\d)(\d\d)(\d\d)", "${1}-${2}-${3}@${4}:${5}:${6}"),
-        (r"^(\d{4})(\d\d)(\d\d)($|[\st,])", "${1}-${2}-${3}@"),
-        (r"^(\d{4})-(\d\d)$", "${1}-${2}-1@"),
-        (rf"^(\d\d?){mark} ?(\d\d?){mark} ?{_YEAR}", "${3}-" + month_and_day + "@"),
-        (rf"^{_NTH}[\s./-]*([a-z]+)[\s.,/-]*{_YEAR}", "${3}-<${2}>-${1}@"),
-        (rf"^([a-z]+)[\s./-]*{_NTH}[\s,/-]+{_YEAR}", "${3}-<${1}>-${2}@"),
-        (r"^(69|[7-9]\d)(-.*@)", "19${1}${2}"),
-        (r"^(\d\d-.*@)", "20${1}"),
-        # The time gains seconds and a zone.
-        (r"@\s*(?:at )?", "@"),
-        (r"@$", "@0:00"),
-        (r"@(\d\d?:\d\d)($|[^:\d])", "@${1}:00${2}"),
-        (r"(:\d\d),(\d)", "${1}.${2}"),
-        (r"(?:z|utc|gmt)([-+]|$)", "${1}"),
-        (r"@([^-+]*)$", "@${1}+00"),
-    ]
-    text = text.str.strip_chars().str.to_lowercase()
-    for pattern, replacement in steps:
-        text = text.str.replace(pattern, replacement)
-    text = text.str.replace_many(_MONTH_NUMBERS).str.extract(r"^(\d{4}-.*)$")
-    return pl.coalesce(
-        _strptime(text, f"{_ISO_DAY}@{clock} %#z") for clock in ("%H:%M:%S%.f", "%I:%M:%S%.f %p")
+    """Every spelling. Slow, so it is kept for what one format leaves."""
+    day, clock, offset = map(pl.field, ("day", "clock", "offset"))
+    clock = pl.coalesce(clock.str.replace(",", "."), pl.field("packed"), pl.lit("0:00"))
+    since_midnight = "1970-01-01 " + clock + " " + offset.fill_null("+00")
+    gaps = r"(?:(\d)(?:st|nd|rd|th)|(sep)t)?[\s.,/-]+"
+    parts = (
+        text.str.to_lowercase()
+        .str.extract_groups(_PARTS)
+        .struct.with_fields(
+            day=day.str.replace_all(". ", ".", literal=True),
+            named=day.str.replace_all(gaps, "${1}${2}-"),
+            clock=since_midnight,
+        )
     )
+    days = [
+        *(_quick(day, form) for form in (*_YEAR_FIRST, "%Y%m%d")),
+        _quick(day + "-1", _YEAR_FIRST[0]),  # a month alone
+        *(time for form in _DAYS[order] for time in _either_year(day, form)),
+        *(time for form in _NAMED_DAYS for time in _either_year(pl.field("named"), form)),
+    ]
+    clocks = (_strptime(pl.field("clock"), f"%Y-%m-%d {form} %#z") for form in _TIMES_OF_DAY)
+    time = pl.coalesce(days) + pl.coalesce(clocks).dt.epoch("us").cast(pl.Duration("us"))
+    return parts.struct.with_fields(time=time).struct.field("time")
+
+
+def _either_year(day: pl.Expr, form: str) -> list[pl.Expr]:
+    return [_quick(day, form), _strptime(day, form.replace("%Y", "%y"))]

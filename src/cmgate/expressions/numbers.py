@@ -5,7 +5,7 @@ from functools import partial
 
 import polars as pl
 
-from cmgate.errors import DataError, quoted
+from cmgate.errors import DataError, private, quoted
 from cmgate.expressions.spelling import Samples, evaluate, left_over, mostly, unreadable
 from cmgate.expressions.terms import Term
 
@@ -61,9 +61,9 @@ def _spelling(name: str, samples: Samples) -> tuple[str, bool]:
     if doubt is not None:
         mark = "," if "," in doubt else "."
         raise DataError(
-            f"Column {quoted(name)} has numbers such as {quoted(doubt)}, which may be "
-            f"{quoted(doubt.replace(mark, ''))} or have a decimal {_NAMES[mark]}, and no other "
-            "value settles it. Save the numbers with a decimal point and no thousands separator."
+            f"Column {quoted(name)} has numbers{private(f' such as {quoted(doubt)}')} whose "
+            f"{_NAMES[mark]} may separate thousands or decimals, and no other value settles it. "
+            "Save the numbers with a decimal point and no thousands separator."
         )
     return ".", False
 

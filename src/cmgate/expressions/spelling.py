@@ -4,19 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 
 import polars as pl
 
+from cmgate.expressions.values import is_missing_word
+
 # A column's distinct values, trimmed and not missing: those of the first rows, then of more rows.
 Samples = Callable[[], Iterator[pl.Series]]
 
-# Missing where a number, a date or a flag is expected. In lower case.
-MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n")
-
 TRUE_FALSE = {"true": True, "false": False}
 FLAG_WORDS = TRUE_FALSE | {"t": True, "f": False, "yes": True, "no": False, "y": True, "n": False}
-
-
-def is_missing(text: pl.Expr) -> pl.Expr:
-    """Whether the text is a way to say that there is no number, date or flag. Null stays null."""
-    return text.str.strip_chars().str.to_lowercase().is_in(MISSING_WORDS)
 
 
 def left_over(text: pl.Expr, parsed: pl.Expr) -> pl.Expr:
@@ -25,7 +19,7 @@ def left_over(text: pl.Expr, parsed: pl.Expr) -> pl.Expr:
 
 
 def unreadable(text: pl.Expr, parsed: pl.Expr) -> pl.Expr:
-    return ~is_missing(left_over(text, parsed))
+    return ~is_missing_word(left_over(text, parsed))
 
 
 def parse_flag(text: pl.Expr) -> pl.Expr:

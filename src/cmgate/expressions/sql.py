@@ -1,18 +1,27 @@
 """Checking SQL without a table, and saying what is wrong with it."""
 
 import contextlib
-import re
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 
 import polars as pl
 
-from cmgate.errors import ConfigError, quoted
-from cmgate.expressions.sql_parser import ROW_BY_ROW, Call, Constant, Node, Parser
+from cmgate.errors import ConfigError, counted, quoted, suggestion
+from cmgate.expressions.functions import FUNCTIONS
+from cmgate.expressions.sql_parser import ROW_BY_ROW, Call, Node, Parser
 from cmgate.expressions.sql_tokens import SqlError
-from cmgate.expressions.terms import slot
 
-# Polars needs their argument's type before it parses them, or would read its own clock.
-OWN_FUNCTIONS = ("date_trunc", "now", "current_timestamp", "current_date")
+# The fewest and the most arguments of the functions that the compiler builds itself.
+_SPECIAL_FORMS: dict[str, tuple[int, float]] = {
+    **dict.fromkeys(("now", "current_timestamp", "current_date"), (0, 0)),
+    **dict.fromkeys(("coalesce", "greatest", "least"), (1, math.inf)),
+    "nullif": (2, 2),
+    "if": (3, 3),
+}
+_ACROSS_ROWS = (
+    *("avg", "count", "first", "last", "max", "median", "min", "stddev", "sum", "variance"),
+    *("lag", "lead", "random", "rank", "row_number", "unnest"),
+)
 
 
 def named_columns(sql: str, setting: str) -> list[str]:
@@ -34,42 +43,31 @@ def blaming(sql: str, setting: str) -> Iterator[None]:
         raise ConfigError(f"Cannot use {quoted(sql)} in {setting}. {error}") from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OverflowError) as error:
         reason = "".join(c for c in str(error).partition("\n\n")[0][:200] if c.isprintable())
-        reason = re.sub(slot(0).replace("0", r"\d+"), "an expression", reason)
         raise ConfigError(f"Cannot use {quoted(sql)} in {setting}. Polars says: {reason}") from None
-
-
-def template(call: Call, constants: Sequence[object]) -> str:
-    """One function or operator as SQL, with a slot for each argument that is not a constant."""
-    args = [slot(i) if (text := spelt(c)) is None else text for i, c in enumerate(constants)]
-    if call.op == "trim" and len(args) == 2:
-        return f"trim(BOTH {args[1]} FROM {args[0]})"
-    if call.op.islower():
-        return f"{call.op}({', '.join(args)})"
-    if call.op == "ARRAY":
-        return f"[{', '.join(args)}]"
-    return f"({args[0]}) {call.detail or call.op} {args[1]}"
-
-
-def spelt(constant: object) -> str | None:
-    """Text or a whole number as SQL: many functions take their options only that way."""
-    if isinstance(constant, str):
-        return "'" + constant.replace("'", "''") + "'"
-    return str(constant) if isinstance(constant, int) else None
 
 
 def _parsed(sql: str, setting: str) -> Parser:
     with blaming(sql, setting):
         parser = Parser(sql)
         for call in parser.calls:
-            if call.op.islower() and call.op not in OWN_FUNCTIONS:
+            if call.op.islower():
                 _check_function(call)
     return parser
 
 
 def _check_function(call: Call) -> None:
-    constants = [arg.value if isinstance(arg, Constant) else None for arg in call.args]
-    meta = pl.sql_expr(template(call, constants)).meta
-    # Polars cannot answer for arithmetic such as round() until it has the columns' types.
-    with contextlib.suppress(pl.exceptions.ColumnNotFoundError):
-        if not meta.is_row_separable() or not (meta.is_length_preserving() or meta.is_scalar()):
-            raise SqlError(f"{call.op}() does not give each row a value of its own. {ROW_BY_ROW}")
+    name, given = call.op, len(call.args)
+    if name in _ACROSS_ROWS:
+        raise SqlError(f"{name}() does not give each row a value of its own. {ROW_BY_ROW}")
+    if name in _SPECIAL_FORMS:
+        fewest, most = _SPECIAL_FORMS[name]
+    elif function := FUNCTIONS.get(name):
+        fewest = len(function.takes) - function.optional
+        most = math.inf if function.repeats else len(function.takes)
+    else:
+        hint = suggestion(name, [*FUNCTIONS, *_SPECIAL_FORMS])
+        raise SqlError(f"There is no function {name}().{hint}")
+    if given < fewest:
+        raise SqlError(f"{name}() needs {counted(fewest, 'argument')}, and has {given}.")
+    if given > most:
+        raise SqlError(f"{name}() takes {counted(int(most), 'argument')}, and has {given}.")

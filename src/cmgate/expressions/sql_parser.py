@@ -1,7 +1,7 @@
 """The grammar of row expressions.
 
 Polars opens the files of a subquery while it parses, and cannot know that a text column holds
-numbers. So the user's SQL is parsed here, and Polars sees one operator or function at a time.
+numbers. So the user's SQL is parsed here.
 """
 
 import unicodedata
@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cmgate.errors import quoted
+from cmgate.expressions.functions import SYNONYMS
 from cmgate.expressions.sql_tokens import SqlError, Token, tokenise
 
 MOST_DEPTH = 60
@@ -25,12 +26,13 @@ _POWER = {
     **dict.fromkeys(("||", "&", "|", "XOR"), _BITS),
     **dict.fromkeys(("+", "-"), _ADD),
     **dict.fromkeys(("*", "/", "//", "%"), _MULTIPLY),
-    **dict.fromkeys(("::", "[", "AT"), _SUFFIX),
+    **dict.fromkeys(("::", "[", ".", "->", "->>", "AT"), _SUFFIX),
 }
-_SYNONYMS = {"==": "=", "<>": "!="}
+_OPERATOR_SYNONYMS = {"==": "=", "<>": "!=", "%": "mod", "//": "div"}
 _CONSTANTS = {"TRUE": True, "FALSE": False, "NULL": None}
 _RESERVED = ("AND", "OR", "IN", "IS", "AS", "WHEN", "THEN", "ELSE", "BETWEEN", "LIKE")
 _UNITS = ("SECOND", "MINUTE", "HOUR", "DAY", "WEEK", "MONTH", "QUARTER", "YEAR")
+_GETTERS = ("array_get", "json_extract", "json_extract_string", "json_extract_path_text")
 ROW_BY_ROW = "SQL here sees one row at a time: aggregates and windows belong upstream."
 
 
@@ -143,15 +145,22 @@ class Parser:
         if op == "::":
             return self._call(start, "CAST", [left], self._type())
         if op == "[":
-            return self._call(start, "array_get", [left, *self._list("]")])
+            key = self._expression()
+            self._expect("]")
+            return self._call(start, "GET", [left, key])
+        if op in (".", "->", "->>"):
+            field = self._take("the name of a field", "word", "name", "text")
+            return self._call(start, "GET", [left, Constant(field)])
         if op == "AT":
             self._expect("TIME")
             self._expect("ZONE")
             return self._call(start, "AT", [left], self._take("a zone in quotes", "text"))
         args = [left, self._expression(_POWER[op])]
         if op in _MATCHES:
+            if op in ("LIKE", "ILIKE") and self._accept("ESCAPE"):
+                args.append(Constant(self._take("a character in quotes", "text")))
             return self._call(start, "MATCH", args, op)
-        return self._call(start, _SYNONYMS.get(op, op), args)
+        return self._call(start, _OPERATOR_SYNONYMS.get(op, op), args)
 
     def _is(self, start: int, left: Node) -> Node:
         negated = bool(self._accept("NOT"))
@@ -211,7 +220,7 @@ class Parser:
         if word in ("CURRENT_DATE", "CURRENT_TIMESTAMP"):
             return self._call(start, word.lower(), [])
         path = [token.value]
-        while self._accept(".", "->"):
+        while self._accept("."):
             path.append(self._take("the name of a field", "word", "name", "text"))
         self.names.append(Name(tuple(path)))
         return self.names[-1]
@@ -256,8 +265,13 @@ class Parser:
         rest = [] if self._accept(")") else self._list(")", "FROM", "FOR")
         if self._next.keyword in ("OVER", "FILTER", "WITHIN"):
             raise SqlError(ROW_BY_ROW)
-        if name in ("date", "timestamp") and len(rest) == 1:
-            return self._call(start, "CAST", rest, name.upper())
+        if name in ("date", "to_date", "timestamp") and len(rest) == 1:
+            return self._call(start, "CAST", rest, name.removeprefix("to_").upper())
+        if name in ("date", "timestamp", "to_timestamp") and len(rest) == 2:
+            name = "strptime"
+        if name in _GETTERS and len(rest) == 2:
+            return self._call(start, "GET", rest)
+        name = SYNONYMS.get(name, name)
         return self._call(start, name, args + rest if name == "date_part" else rest + args)
 
     def _list(self, close: str, *separators: str) -> list[Node]:

@@ -1,7 +1,5 @@
-"""Expressions under construction, and the two ways in which Polars SQL builds them."""
+"""Expressions under construction, and the rules that go with them."""
 
-import io
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -19,11 +17,14 @@ class Term(Value):
 
     name: str = ""
     constant: Any = None
+    computed: bool = False  # by SQL. Its blank text is meant, as in coalesce(name, '').
 
     @classmethod
     def of(cls, constant: object) -> Self:
         expr = pl.lit(constant)
-        return cls(expr, pl.select(expr).dtypes[0], name=str(constant), constant=constant)
+        return cls(
+            expr, pl.select(expr).dtypes[0], name=str(constant), constant=constant, computed=True
+        )
 
     def becomes(self, expr: pl.Expr, dtype: pl.DataType, *rules: Rule) -> Self:
         return replace(self, expr=expr, dtype=dtype, rules=self.rules + rules, constant=None)
@@ -37,21 +38,47 @@ def rules_of(terms: Iterable[Value]) -> tuple[Rule, ...]:
     return tuple(dict.fromkeys(rule for term in terms for rule in term.rules))
 
 
-def slot(index: int) -> str:
-    """The name that stands for an argument in a template."""
-    return f"_slot{index}_"
+def merged(rules: Iterable[Rule]) -> tuple[Rule, ...]:
+    """One rule for each column and problem, which is broken wherever any of its kind is."""
+    return tuple(
+        alike[0]
+        if len(alike) == 1
+        else replace(alike[0], broken=pl.any_horizontal(rule.broken for rule in alike))
+        for alike in _by_problem(rules).values()
+    )
 
 
-def filled(template: str, arguments: Sequence[pl.Expr]) -> pl.Expr:
-    """Polars' own reading of a piece of SQL, with expressions in its slots.
+def guarded(tests: Sequence[Value], values: Sequence[Value]) -> tuple[Rule, ...]:
+    """The rules of a choice, each only on the rows that get as far as its test or its value.
 
-    Polars has no call that replaces a column with an expression, but its serialised form nests
-    without offsets or lengths, so one expression can be written in the place of another.
+    The first test that holds picks the value in its place. The last value is for all other rows.
     """
-    slots = {pl.col(slot(i)).meta.serialize(): expr for i, expr in enumerate(arguments)}
-    parsed = pl.sql_expr(template)
-    if not slots:
-        return parsed
-    pattern = re.compile(b"|".join(map(re.escape, slots)))
-    whole = pattern.sub(lambda found: slots[found[0]].meta.serialize(), parsed.meta.serialize())
-    return pl.Expr.deserialize(io.BytesIO(whole))
+    always = _by_problem(tests[0].rules if tests else ())
+    rules = []
+    for problem, alike in _by_problem(rules_of([*tests, *values])).items():
+        if problem in always and alike == always[problem]:
+            rules += alike
+            continue
+        broken = _broken(values[-1], problem)
+        for test, value in reversed(list(zip(tests, values, strict=False))):
+            broken = pl.when(test.expr).then(_broken(value, problem)).otherwise(broken)
+            if problem in _by_problem(test.rules):
+                broken = _broken(test, problem) | broken
+        rules.append(replace(alike[0], broken=broken))
+    return tuple(rules)
+
+
+def _by_problem(rules: Iterable[Rule]) -> dict[tuple[str, str], list[Rule]]:
+    found: dict[tuple[str, str], list[Rule]] = {}
+    for rule in dict.fromkeys(rules):
+        found.setdefault((rule.column, rule.problem), []).append(rule)
+    return found
+
+
+def _broken(value: Value, problem: tuple[str, str]) -> pl.Expr:
+    return pl.any_horizontal(False, *(r.broken for r in _by_problem(value.rules).get(problem, ())))
+
+
+def built(expr: pl.Expr, parts: Sequence[Value]) -> Term:
+    """A term whose type the compiler has yet to find."""
+    return Term(expr, pl.Unknown(), rules_of(parts))
