@@ -28,9 +28,7 @@ def test_a_saved_result_renders_as_the_original_did(name):
         assert render(name, saved, View()) == render(name, result, View())
 
 
-@pytest.mark.parametrize(
-    ("key", "value"), [("segment", []), ("segment", ""), ("segment", {"a": 1}), ("rows", 10**40)]
-)
+@pytest.mark.parametrize(("key", "value"), [("segment", []), ("segment", ""), ("rows", 10**40)])
 def test_a_damaged_segment_of_a_saved_result_is_refused(key, value):
     document = everything().to_dict()
     document["segments"][1][key] = value

@@ -74,12 +74,12 @@ def measured_before(result: RunResult, path: str, gate: Gate) -> Evaluation:
     if "hamming_loss" in metrics:  # it also counts the junk tags, which are of no class
         stray = share("hamming_loss") * pl.col("labels") - pl.col("fn") - pl.col("fp")
         counts = counts.with_strays(counts.totals.select("id", fp=stray.round(6).clip(0)))
-    return Evaluation(found, SegmentIndex(segments), counts, provides, result.matrix)
+    return Evaluation(found, SegmentIndex(segments), counts, provides, result.cells)
 
 
 def _costs(result: RunResult, gate: Gate, classes: Classes) -> pl.Series | float:
     """Each segment's cost at today's prices, which may not be those it was saved with."""
-    matrix = result.matrix
+    matrix = result.cells
     if matrix.is_empty() or (cost := cell_cost(gate, classes)) is None:
         return 0.0
     cells = matrix.with_columns(

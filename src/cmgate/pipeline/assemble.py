@@ -57,7 +57,9 @@ def assemble(
     }
     of_classes = sorted((w for w in had if w.of_class), key=lambda w: not w.metric.is_count)
     weighted = "weight" in scan.plan.measures
-    segments = measured.segments.frame.with_columns(support=estimates[focus[0].key]["support"])
+    segments = measured.segments.frame.with_columns(
+        support=estimates[focus[0].key]["support"], effective_rows=None
+    )
     overall = segments.row(0, named=True)
     run = described(scan, measurement, request, inputs) | Run(
         focus=[w.key for w in focus],
@@ -86,7 +88,7 @@ def assemble(
         ),
         undefined=evaluate.causes(counts, somewhere_null, classes.positive),
         baseline=_baseline(measurement, gate, shown, weighted),
-        matrix=pl.DataFrame(schema=MATRIX) if measured.matrix is None else measured.matrix,
+        cells=pl.DataFrame(schema=MATRIX) if measured.matrix is None else measured.matrix,
         per_class=_whole_counts(evaluate.class_values(counts, of_classes), weighted),
         fairness=fairness_table(measured, values, focus, request),
         checks=_entries(verdicts),

@@ -42,4 +42,4 @@ def fairness_table(
                     ratio=pl.when(theirs > 0).then(own / theirs),
                 )
             )
-    return pl.concat(frames)
+    return pl.concat(frames, how="diagonal")

@@ -68,8 +68,8 @@ def worst_segments(result: RunResult, limit: int) -> Chosen:
 
 
 def commonest_confusions(result: RunResult, limit: int, segment: int = 0) -> Chosen:
-    """A segment's wrong cells of `result.matrix`, largest first."""
-    wrong = result.matrix.filter(
+    """A segment's wrong cells of `result.cells`, largest first."""
+    wrong = result.cells.filter(
         pl.col("id") == segment, pl.col("actual").ne_missing(pl.col("predicted"))
     )
     size = "weight" if "weight" in wrong else "count"

@@ -19,6 +19,7 @@ SEGMENTS = pl.Schema(
         "invalid_prediction": pl.Int64(),
         "weight": pl.Float64(),  # of all its rows; null without weights
         "max_weight": pl.Float64(),
+        "effective_rows": pl.Float64(),  # what its rows are worth; null without clusters
     }
 )
 
@@ -41,6 +42,11 @@ FAIRNESS = pl.Schema(
         "value": pl.Float64(),
         "gap": pl.Float64(),  # value minus the reference's
         "ratio": pl.Float64(),
+        "count": pl.Int64(),  # for selection_rate: the rows selected
+        "low": pl.Float64(),  # the interval of `value`
+        "high": pl.Float64(),
+        "ratio_low": pl.Float64(),
+        "ratio_high": pl.Float64(),
     }
 )
 
@@ -61,17 +67,26 @@ CHECKS = pl.Schema(
         "status": pl.String(),
         "reason": pl.String(),  # what was measured, against what, on how many rows
         "shortfall": pl.Float64(),  # how far past the limit, negative inside it: sort worst first
+        "ends": _TEXTS,  # of a gap or ratio over a slicing: its highest and lowest segment's labels
         "errors": pl.Int64(),  # for a breach: the number of rows that `command` prints
         "command": pl.String(),  # for a breach: the quoted `cmgate rows` command
     }
 )
 
 
+def _term(column: pl.Expr, value: pl.Expr) -> pl.Expr:
+    return column + "=" + value.fill_null("(missing)")
+
+
+def label_of_segment(pairs: pl.Expr) -> pl.Expr:
+    """As `segment_columns` has it, from a list of structs with a column's `key` and `value`."""
+    terms = pairs.list.eval(_term(*(pl.element().struct.field(f) for f in ("key", "value"))))
+    return pl.when(pairs.list.len() > 0).then(terms.list.join(", ")).otherwise(pl.lit("overall"))
+
+
 def segment_columns(by: Sequence[str], values: Sequence[pl.Expr]) -> dict[str, pl.Expr]:
     """`by`, `values` and `label` (`overall`, or `country=NO, device=(missing)`) of one slicing."""
-    parts = [
-        f"{name}=" + value.fill_null("(missing)") for name, value in zip(by, values, strict=True)
-    ]
+    parts = [_term(pl.lit(name), value) for name, value in zip(by, values, strict=True)]
     return {
         "by": pl.lit(list(by), _TEXTS),
         "values": pl.concat_list(values) if by else pl.lit([], _TEXTS),

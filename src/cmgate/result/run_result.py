@@ -5,7 +5,7 @@ Segment values and classes are text or null.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, NotRequired, Self, TypedDict, get_args
@@ -14,7 +14,7 @@ import polars as pl
 
 from cmgate import __version__
 from cmgate.errors import CmgateError
-from cmgate.result import json_format
+from cmgate.result import json_reader, json_writer
 from cmgate.result.frames import CHECKS, FAIRNESS, MATRIX, PER_CLASS, SEGMENTS, long_table
 
 Status = Literal["pass", "warn", "fail", "error"]
@@ -226,15 +226,16 @@ class RunResult:
     junk: list[Junk] = field(default_factory=list)  # commonest invalid predictions
 
     segments: pl.DataFrame = field(default_factory=_empty(SEGMENTS))
-    # These four have no `id`: each has one row for each row of `segments`, or no columns at all.
+    # These five have no `id`: each has one row for each row of `segments`, or no columns at all.
     # `metrics` has a column per metric; `intervals` a [low, high] for those in focus or checked;
     # `undefined` the reason for each null; `baseline` its metrics, and if paired, `fixed` and
-    # `broken`.
+    # `broken`; `changes` a [low, high] of the candidate minus the baseline.
     metrics: pl.DataFrame = field(default_factory=pl.DataFrame)
     intervals: pl.DataFrame = field(default_factory=pl.DataFrame)
     undefined: pl.DataFrame = field(default_factory=pl.DataFrame)
     baseline: pl.DataFrame = field(default_factory=pl.DataFrame)
-    matrix: pl.DataFrame = field(default_factory=_empty(MATRIX))
+    changes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    cells: pl.DataFrame = field(default_factory=_empty(MATRIX))
     per_class: pl.DataFrame = field(default_factory=_empty(PER_CLASS))
     fairness: pl.DataFrame = field(default_factory=_empty(FAIRNESS))
 
@@ -244,6 +245,7 @@ class RunResult:
     curves: list[Curve] = field(default_factory=list)
     cutoffs: list[Cutoff] = field(default_factory=list)
     segment_cutoffs: list[CutoffProposal] = field(default_factory=list)
+    lost_segments: list[str] = field(default_factory=list)  # the baseline's alone, largest first
     search: Search | None = None
     findings: list[Finding] = field(default_factory=list)
 
@@ -259,7 +261,7 @@ class RunResult:
     @classmethod
     def from_json(cls, text: str | bytes, source: str = "The result") -> Self:
         """Open a saved result; `source` names it in errors."""
-        return cls(**json_format.decode(text, source))
+        return cls(**json_reader.decode(text, source))
 
     @property
     def passed(self) -> bool:
@@ -273,7 +275,11 @@ class RunResult:
         return self.error["code"] if self.error else int(not self.passed)
 
     def to_json(self) -> str:
-        return json_format.encode(vars(self))
+        return "".join(self.json_pieces())
+
+    def json_pieces(self) -> Iterator[str]:
+        """The same, a few thousand lines at a time, to write a large result as a stream."""
+        return json_writer.pieces(vars(self))
 
     def to_dict(self) -> dict[str, Any]:
         document: dict[str, Any] = json.loads(self.to_json())

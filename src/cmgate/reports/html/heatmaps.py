@@ -31,9 +31,9 @@ class Heatmaps:
 
 def heatmaps(result: RunResult, ids: pl.Series) -> Heatmaps | None:
     """The overall grid, and grids for as many of the segments `ids` as fit."""
-    if result.matrix.is_empty():
+    if result.cells.is_empty():
         return None
-    sizes = result.matrix.group_by("id").agg(cells=pl.len().cast(pl.Int64))
+    sizes = result.cells.group_by("id").agg(cells=pl.len().cast(pl.Int64))
     wanted = ids.to_frame("id").join(sizes, on="id", how="left", maintain_order="left")
     wanted = wanted.filter(pl.col("cells").fill_null(0).cum_sum() <= _MOST_CELLS)
     grids = _grids(result, pl.concat([pl.Series([0], dtype=pl.UInt32), wanted["id"]]))
@@ -48,7 +48,7 @@ def heatmaps(result: RunResult, ids: pl.Series) -> Heatmaps | None:
         predicted=actual | extras,
         cells=cells,
         totals={at: sum(size for (of, _), size in cells.items() if of == at) for at in actual},
-        weighted="weight" in result.matrix,
+        weighted="weight" in result.cells,
         partial="classes" in grids,
         payload=pack(grids.slice(1), _MOST_BYTES),
         extra_columns=_EXTRA_COLUMNS,
@@ -64,8 +64,8 @@ def _grids(result: RunResult, ids: pl.Series) -> pl.DataFrame:
     positions = pl.col("actual", "predicted").replace_strict(
         result.classes, range(len(result.classes)), default=_INVALID, return_dtype=pl.Int32
     )
-    size = "weight" if "weight" in result.matrix else "count"
-    cells = result.matrix.filter(pl.col("id").is_in(ids.implode()))
+    size = "weight" if "weight" in result.cells else "count"
+    cells = result.cells.filter(pl.col("id").is_in(ids.implode()))
     cells = cells.select("id", positions, size=size)
     grids = ids.to_frame("id")
     if len(result.classes) > MOST_CLASSES:

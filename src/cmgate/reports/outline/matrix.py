@@ -18,10 +18,10 @@ _INVALID = "(invalid)"
 
 def sections(result: RunResult, view: View, top: int) -> list[Section]:
     """Counts if they fit. Otherwise shares if they do, and the largest wrong cells as counts."""
-    weighted = "weight" in result.matrix
+    weighted = "weight" in result.cells
     unit = "weight" if weighted else "rows"
     size = pl.col("weight" if weighted else "count")
-    cells = result.matrix.filter(id=0).select(
+    cells = result.cells.filter(id=0).select(
         "actual", "predicted", size=size, share=(size / size.sum().over("actual")).fill_nan(0)
     )
     if cells.is_empty():

@@ -1,0 +1,16 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<testsuites name="nightly" tests="10" failures="1" errors="0" skipped="1">
+  <testsuite name="nightly" tests="10" failures="1" errors="0" skipped="1">
+    <testcase classname="nightly.floor" name="floor [country=NO]"><skipped message="Waived. country=NO: recall is 0.8519, below min 0.95, on 13 positives (interval 0.4935 to 0.9879); this is within sampling noise; waived until 2027-03-01: retraining">waived: country=NO: recall is 0.8519, below min 0.95, on 13 positives (interval 0.4935 to 0.9879); this is within sampling noise; waived until 2027-03-01: retraining&#10;Limit: min 0.95&#10;Rows: cmgate rows --config gate.yaml --as-of 2027-01-03T00:00:00Z --check floor --segment country=NO&#10;Runbook: https://example.org/runbook</skipped></testcase>
+    <testcase classname="nightly.floor" name="floor [country=US]"><failure message="country=US: recall is 0.6552, below min 0.95, on 14 positives (interval 0.325 to 0.8997)">fail: country=US: recall is 0.6552, below min 0.95, on 14 positives (interval 0.325 to 0.8997)&#10;Limit: min 0.95&#10;Rows: cmgate rows --config gate.yaml --as-of 2027-01-03T00:00:00Z --check floor --segment country=US&#10;Runbook: https://example.org/runbook</failure></testcase>
+    <testcase classname="nightly.floor" name="floor [country=(missing)]"><system-out>pass: country=(missing): recall is 1, which meets min 0.95, on 4 positives (interval 0.3041 to 1)</system-out></testcase>
+    <testcase classname="nightly.precision by age" name="precision by age [age=&lt;30]"><system-out>pass: age=&lt;30: precision is 0.85, which meets min 0.3, on 9 positives (interval 0.3901 to 0.9917)</system-out></testcase>
+    <testcase classname="nightly.precision by age" name="precision by age [age=[30, 50)]"><system-out>pass: age=[30, 50): precision is 0.6333, which meets min 0.3, on 14 positives (interval 0.2868 to 0.8984)</system-out></testcase>
+    <testcase classname="nightly.precision by age" name="precision by age [age=&gt;=50]"><system-out>pass: age=&gt;=50: precision is 1, which meets min 0.3, on 8 positives (interval 0.4226 to 1)</system-out></testcase>
+    <testcase classname="nightly.precision by age #2" name="precision by age #2"><system-out>pass: the precision gap is 0.3667 (1 in age=&gt;=50 against 0.6333 in age=[30, 50)), which meets max_gap 0.9, on 31 positives (interval 0 to 0.7132)</system-out></testcase>
+    <testcase classname="nightly.roc_auc" name="roc_auc"><system-out>pass: roc_auc is 0.9286, which meets min 0.7, on 31 rarer-class rows (interval 0.7601 to 0.9918)</system-out></testcase>
+    <testcase classname="nightly.f1 change" name="f1 change"><system-out>pass: f1 rose by 0.07434 (0.7846 against 0.7103 in the baseline), which meets max_regression 0.2, on 31 positives (interval -0.1549 to 0.3288)</system-out></testcase>
+    <testcase classname="nightly.cost" name="cost"><system-out>pass: cost is 0.4192, which meets max 3, on 80 rows</system-out></testcase>
+    <system-out>FAIL nightly: 1 of 6 checks failed on 80 rows (floor)&#10;Waiver of floor (country=NO): waived until 2027-03-01, covering 1 breach. Reason: retraining&#10;precision by age: 3 segments are too small ever to fail.</system-out>
+  </testsuite>
+</testsuites>
