@@ -11,7 +11,7 @@ import re
 import polars as pl
 
 from cmgate.errors import quoted
-from cmgate.expressions.spelling import MISSING_WORDS
+from cmgate.expressions.values import MISSING_WORDS
 from cmgate.tables.formats.header import Header, is_empty, is_number
 from cmgate.tables.fragment import Location, unreadable
 
