@@ -1,6 +1,6 @@
 """What a scan says of its rows as a whole."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 import polars as pl
 
@@ -18,7 +18,11 @@ def traces(plan: Plan, tallies: Tallies) -> dict[Rule, pl.Series]:
 
 def newest_times(plan: Plan, tallies: Tallies) -> dict[str, datetime | None]:
     """By column, the latest time before the window was applied."""
-    return dict(zip(plan.newest, tallies[NEWEST].frame.row(0) if plan.newest else (), strict=True))
+    if not plan.newest:
+        return {}
+    # With its zone, even UTC, Polars would need a database of zones to hand a time over.
+    times = tallies[NEWEST].frame.select(pl.all().dt.replace_time_zone(None)).row(0)
+    return {n: t and t.replace(tzinfo=UTC) for n, t in zip(plan.newest, times, strict=True)}
 
 
 def untimed(tallies: Tallies) -> int:

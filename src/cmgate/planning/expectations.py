@@ -6,7 +6,7 @@ import polars as pl
 
 from cmgate.expressions.columns import Columns
 from cmgate.expressions.rules import BoundRule, RequiredRule, Rule
-from cmgate.expressions.values import class_name, is_missing
+from cmgate.expressions.values import class_name
 from cmgate.gate.model import Expectation
 
 
@@ -19,8 +19,7 @@ def expected_rules(name: str, expect: Expectation, columns: Columns) -> Iterator
 
     yield from value.rules
     if not expect.nullable:
-        missing = is_missing(value.expr, value.dtype, words=True)
-        yield RequiredRule(name, missing, value.expr, "with no value", fix)
+        yield RequiredRule(name, columns.missing(name), value.expr, "with no value", fix)
     if expect.type in ("number", "integer") or expect.min is not None or expect.max is not None:
         number = columns.number(name)
         known = number.expr.fill_nan(None) if number.dtype.is_float() else number.expr

@@ -8,7 +8,7 @@ from functools import partial
 import pandera.polars as pa
 import polars as pl
 
-from cmgate.counting.count import tally_of
+from cmgate.counting.count import count, tally_of
 from cmgate.counting.engine import Repeats, Rows
 from cmgate.counting.ids import identity
 from cmgate.counting.suspects import SuspectRows, fetch_suspects
@@ -18,7 +18,6 @@ from cmgate.errors import DataError, counted, listing, private, quoted, suggesti
 from cmgate.expressions.columns import Columns
 from cmgate.expressions.names import folded
 from cmgate.expressions.rules import BoundRule, RequiredRule, Rule
-from cmgate.expressions.terms import UTC_TIME
 from cmgate.expressions.times import parse_duration
 from cmgate.expressions.values import class_name, class_names
 from cmgate.gate.model import Gate
@@ -27,7 +26,14 @@ from cmgate.planning.plan import Plan
 from cmgate.validation.columns import validate_columns
 from cmgate.validation.witnesses import Constraint, Demanded, column_check, failures
 
-__all__ = ["Validation", "names_found", "repeats_sentence", "validate_columns"]
+__all__ = [
+    "Validation",
+    "broken_rules",
+    "invalid",
+    "names_found",
+    "repeats_sentence",
+    "validate_columns",
+]
 
 _MOST_PROBLEMS = 12  # in one message
 
@@ -120,9 +126,11 @@ class Validation:
 
     def finish(self) -> None:
         """Raise DataError if anything is violated."""
-        found = failures([*self._of_rules(), *self.constraints])
-        if problems := [*found, *self.problems]:
+        if problems := self.violations():
             raise invalid(self.rows.name, problems)
+
+    def violations(self) -> list[str]:
+        return [*failures([*self._of_rules(), *self.constraints]), *self.problems]
 
     def _present(self, column: str, names: pl.Series, wanted: Sequence[str | None]) -> None:
         def wording(_: pl.Series) -> str:
@@ -140,8 +148,9 @@ class Validation:
             " The table is stale: refresh it, or give --as-of for a backfill."
         )
         oldest = as_of - min(parse_duration(limit), as_of - datetime.min.replace(tzinfo=UTC))
-        check = pa.Check.ge(oldest, ignore_na=False)
-        self.demand(column, check, pl.Series([newest], dtype=UTC_TIME), partial(_always, sentence))
+        check = pa.Check.ge(oldest.replace(tzinfo=None), ignore_na=False)
+        witness = pl.Series([newest and newest.replace(tzinfo=None)], dtype=pl.Datetime)
+        self.demand(column, check, witness, partial(_always, sentence))
 
     def _of_rules(self) -> Iterator[Constraint]:
         """A bound is judged on its extreme, and any other rule on the rows that the scan marked."""
@@ -166,6 +175,12 @@ class Validation:
         suspects = suspects or fetch_suspects(self.rows, self.plan, [rule])[rule]
         shown = listing(suspects.examples) if any(suspects.examples) else ""
         return _sentence(rule.column, suspects.rows, rule.problem, shown, rule.fix)
+
+
+def broken_rules(rows: Rows, rules: Sequence[Rule]) -> list[str]:
+    """What these rules find wrong with the rows, in a scan of their own."""
+    plan = Plan(None, None, {}, (), {}, {}, {}, tuple(rules))
+    return Validation(rows, plan, count(rows, plan)).violations() if rules else []
 
 
 def _row_check(rule: Rule) -> pa.Check:
@@ -202,10 +217,10 @@ def _sentence(column: str, rows: int, problem: str, shown: str, fix: str) -> str
     return f"column {quoted(column)} has {counted(rows, 'row')} {problem}{example}. {fix}"
 
 
-def repeats_sentence(names: Sequence[str], repeats: Repeats, fix: str) -> str:
+def repeats_sentence(names: Sequence[str], repeats: Repeats, fix: str, noun: str = "id") -> str:
     shown = (", ".join(map(str, parts)) for parts in repeats.examples.iter_rows())
     return (
-        f"column {listing(names)} has {counted(repeats.ids, 'id')} repeated on"
+        f"column {listing(names)} has {counted(repeats.ids, noun)} repeated on"
         f" {counted(repeats.rows, 'row')}{private(f', such as {listing(shown)}')}. {fix}"
     )
 
