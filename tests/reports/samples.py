@@ -214,6 +214,7 @@ def everything(text="NO", runbook=RUNBOOK):
         baseline=pl.DataFrame(
             {"recall": [0.8, 0.8, 0.8], "fixed": [7, 5, 2], "broken": [11, 1, 10]}
         ),
+        changes=pl.DataFrame({"recall": [[-0.09, -0.01], [-0.02, 0.22], [-0.35, -0.05]]}),
         cells=frame(
             MATRIX,
             [(0, "ok", "ok", 135), (0, "ok", text, 5), (0, text, "ok", 15), (0, text, text, 45)],

@@ -26,7 +26,8 @@ def test_checks_are_ordered_by_status():
 
 
 def worst_segments(**run):
-    result = everything()
+    unjudged = {"summary": [], "checks": pl.DataFrame(schema=CHECKS)}
+    result = replace(everything(), **unjudged, baseline=pl.DataFrame(), changes=pl.DataFrame())
     frame, left_out = selection.worst_segments(replace(result, run=result.run | run), 5)
     return frame["label"].to_list(), left_out
 

@@ -28,7 +28,7 @@ from tests.reports.samples import (
 
 
 def text(result, **view):
-    return render("text", result, View(**view))
+    return render("text", result, View(**{"verbose": True} | view))
 
 
 def section(report, title):
@@ -39,7 +39,7 @@ def section(report, title):
 
 def assert_fits(report, width):
     to_paste = ("cmgate rows", "Runbook: https")
-    lines = [line for line in report.splitlines() if not line.lstrip().startswith(to_paste)]
+    lines = [line for line in report.splitlines()[:-1] if not line.lstrip().startswith(to_paste)]
     assert [line for line in lines if cell_len(line) > width] == []
 
 
@@ -98,7 +98,7 @@ def test_the_per_class_report_reads_as_scikit_learns():
 
 
 def test_a_passing_check_is_short():
-    report = text(gate({"metric": "recall", "by": "country", "min": 0.1}))
+    report = text(gate({"metric": "recall", "by": "country", "min": 0.1}), verbose=False)
     assert len(report.splitlines()) < 30
     assert "Failures" not in report
     assert report.splitlines()[-1].startswith("PASS")
@@ -106,7 +106,7 @@ def test_a_passing_check_is_short():
 
 def test_a_value_just_past_its_limit_is_not_shown_as_the_limit():
     result = replace(everything(), summary=[summary("recall", "fail", {"fail": 1}, worst=0.79996)])
-    assert "0.79996" in section(text(result), "Checks")[1]
+    assert "0.79996" in section(text(result, verbose=False), "Checks")[1]
 
 
 @pytest.mark.parametrize("width", [40, 60, 80, 160])
@@ -115,11 +115,11 @@ def test_every_kind_of_run_fits_the_width_and_ends_in_its_verdict(width):
         report = text(result, width=width)
         assert_fits(report, width)
         assert_inert(report)
-        assert report.splitlines()[-1] == verdict_line(result, width)
+        assert report.splitlines()[-1] == verdict_line(result)
 
 
 def test_a_gate_names_the_segment_columns_that_it_has_no_room_for():
-    assert "No room for precision." in text(everything(), width=72)
+    assert "No room for fixed, broken, precision." in text(everything(), width=56)
     assert "No room" not in text(everything(), width=100)
 
 
@@ -139,7 +139,8 @@ def test_a_matrix_too_wide_for_counts_shows_shares_and_then_confusions():
 def test_a_narrow_audit_loses_no_number():
     def numbers(width):
         *body, _verdict = text(
-            replace(everything(), summary=[], status="pass"), width=width
+            replace(everything(), summary=[], checks=everything().checks.clear(), status="pass"),
+            width=width,
         ).splitlines()
         return set(re.findall(r"\d[\d.,]*\d", "\n".join(body)))
 

@@ -66,8 +66,8 @@ def test_numbers(value, shown):
 
 def test_verdict_lines():
     failed = "FAIL NO: 1 of 3 checks failed, 1 warned, 1 waived, on 200 rows"
-    assert wording.verdict_line(everything(), 70) == failed
-    assert wording.verdict_line(everything()) == f"{failed} (recall by country)"
+    worst = "Worst: recall is 0.600 in country=NO (min 0.8; check 'recall by country')"
+    assert wording.verdict_line(everything()) == f"{failed}. {worst}"
     audit = replace(everything(), status="pass", summary=[], name=None)
     assert wording.verdict_line(audit) == "AUDIT: 200 rows in 2 segments"
     assert wording.verdict_line(discovered()) == "DISCOVER: 1 weak segment found in 200,000 rows"

@@ -29,7 +29,7 @@ class View:
 class Format:
     module: str  # in this package; imported on first use
     ending: str | None = None  # of the files that `--out` writes in this format
-    signature: bytes = signatures.MADE_BY  # a pattern that tells those files from any other
+    signature: bytes = signatures.METADATA  # a pattern that tells those files from any other
     hiding: "Callable[[RunResult, View], RunResult] | None" = None  # takes the table's cells out
     function: str = "render"
     plots: bool = False  # whether it needs Matplotlib
@@ -44,6 +44,10 @@ FORMATS = {
     "prometheus": Format("prometheus", ".prom", signatures.PROMETHEUS),
     "csv": Format("csv", ".csv", signatures.CSV),
     "parquet": Format("parquet", ".parquet", signatures.PARQUET),
+    "png": Format("picture", ".png", function="png", plots=True),
+    "svg": Format("picture", ".svg", function="svg", plots=True),
+    "pdf": Format("picture", ".pdf", function="pdf", plots=True),
+    "notebook": Format("notebook"),
 }
 ENDINGS = {entry.ending: name for name, entry in FORMATS.items() if entry.ending}
 

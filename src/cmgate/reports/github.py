@@ -11,7 +11,7 @@ from cmgate.reports import View, render
 from cmgate.reports.escaping import printable
 from cmgate.reports.sharing import for_sharing
 from cmgate.reports.sharing import in_github_actions as is_running  # noqa: F401
-from cmgate.reports.wording import entry_place, shortened
+from cmgate.reports.wording import ESTIMATES, entry_place, shortened
 
 if TYPE_CHECKING:
     from cmgate.result.run_result import RunResult
@@ -55,13 +55,15 @@ def add_step_summary(result: "RunResult", view: View) -> None:
 
 def _all_annotations(result: "RunResult") -> Iterator[tuple[str, str]]:
     from cmgate.reports import selection
+    from cmgate.reports.names import with_plain_ranges
 
     gate = result.run.get("config")
     if result.error:
         message = result.error["message"]
         lines = message.split("\n")[:20]
-        yield "error", _command("error", "cmgate", lines, gate, _line_named(message, gate))
+        yield "error", _command("error", "cmgate", lines, *_place_named(message, gate))
         return
+    result = with_plain_ranges(result)
     worst = selection.worst_entries(result, _ENTRIES_PER_CHECK)
     for position in selection.checks_worst_first(result):
         check = result.summary[position]
@@ -76,17 +78,22 @@ def _all_annotations(result: "RunResult") -> Iterator[tuple[str, str]]:
         if (left_out := check["entries"].get(status, 0) - len(entries)) > 0:
             lines.append(f"And {left_out:,} more.")
         lines += check["notes"]
+        if result.run.get("estimated"):
+            lines.append(ESTIMATES)
         if runbook := result.run.get("runbook"):
             lines.append(f"Runbook: {runbook}")
         level = _LEVELS[status]
-        yield level, _command(level, f"{check['name']} ({status})", lines, gate, check["line"])
+        title, file = f"{check['name']} ({status})", check.get("file") or gate
+        yield level, _command(level, title, lines, file, check["line"])
     for warning in result.warnings:
         yield "warning", _command("warning", "cmgate", [warning])
 
 
-def _line_named(message: str, gate: str | None) -> int | None:
-    found = re.search(rf"{re.escape(gate)}(?::|, line )(\d+)", message) if gate else None
-    return int(found[1]) if found else None
+def _place_named(message: str, gate: str | None) -> tuple[str | None, int | None]:
+    """The file and line that an error names: the gate's own, or those of a file that it extends."""
+    files = "|".join([*([re.escape(gate)] if gate else []), r"[^\s'\"]+\.ya?ml"])
+    found = re.search(rf"({files})(?::|, line )(\d+)", message)
+    return (found[1], int(found[2])) if found else (gate, None)
 
 
 def _command(

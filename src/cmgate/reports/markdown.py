@@ -16,6 +16,7 @@ _MOST_LINES = 512
 _LONGEST_TEXT = 600
 _LONGEST_CODE = 4000
 _PAGE_WIDTH = 140
+_POINTER = "To get everything, run again with `--out result.json`."
 
 _ICONS = {"pass": "✅", "fail": "❌", "error": "🛑", "warn": "⚠️"}
 _ICONS |= {"inconclusive": "❔", "waived": "🔕", "skipped": "⏭️"}
@@ -33,13 +34,14 @@ def render(result: RunResult, view: View) -> str:
     icon = _ICONS[result.status] if word == result.status.upper() else "🔎"
     title = f"## {icon} {word} {escaped(result.name or '')}".rstrip()
     head = title if result.error else f"{title}\n\n**{escaped(outcome(result))}**"
-    view = replace(view, width=_PAGE_WIDTH, top=view.top and min(view.top, _MOST_LINES))
+    top = view.top and min(view.top, _MOST_LINES)
+    view = replace(view, width=_PAGE_WIDTH, top=top, verbose=True)  # the details fold away
     while True:
         report = "\n\n".join([head, *map(_section, outline(result, view))]) + "\n"
         if len(report.encode()) <= MOST_BYTES:
             return guard_line_starts(report)
         if view.top == 1:
-            return f"{head}\n\nThe details are too long for a comment. See the JSON report.\n"
+            return f"{head}\n\nThe details are too long for a comment. {_POINTER}\n"
         view = replace(view, top=(view.top or usual_top(result)) // 2)
 
 
@@ -63,7 +65,11 @@ def _section(section: Section) -> str:
         body += ("\n" if listed and in_list else "\n\n") + _block(block)
         in_list = listed
     if section.detail:
-        subtitle = f"\n\n{escaped(section.subtitle.capitalize())}." if section.subtitle else ""
+        subtitle = (
+            f"\n\n{escaped(section.subtitle[0].upper() + section.subtitle[1:])}."
+            if section.subtitle
+            else ""
+        )
         return f"<details><summary>{section.title}</summary>{subtitle}{body}\n\n</details>"
     subtitle = f" ({escaped(section.subtitle)})" if section.subtitle else ""
     return f"### {section.title}{subtitle}{body}" if section.title else body.lstrip()
@@ -76,7 +82,7 @@ def _block(block: Block) -> str:
             return f"{'  ' * depth}- {_icon(status)}{text}"
         case Code(lines, language, depth):
             if sum(map(len, lines)) > _LONGEST_CODE:
-                return f"{'  ' * depth}(too long for a comment: see the JSON report)"
+                return f"{'  ' * depth}(Too long for a comment. {_POINTER})"
             fence = "`" * max(2, *map(len, re.findall("`*", " ".join(lines)))) + "`"
             return "\n".join("  " * depth + line for line in (fence + language, *lines, fence))
         case Link(label, target):

@@ -1,11 +1,14 @@
 """What reports for people show: the worst first, up to a limit, and how much that leaves out."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from cmgate.result.run_result import STATUS_ORDER, RunResult
+from cmgate.reports import changes
+from cmgate.result.run_result import BREACHES, PROBLEMS, STATUS_ORDER, CheckSummary, RunResult
+
+_MOST_IN_FOCUS = 8
 
 
 class Chosen(NamedTuple):
@@ -42,29 +45,79 @@ def checks_worst_first(result: RunResult) -> list[int]:
     )
 
 
+def worst_breach(result: RunResult) -> tuple[CheckSummary, dict[str, Any] | None] | None:
+    """The check that most needs acting on, and its worst entry if it has one."""
+    for at in checks_worst_first(result)[:1]:
+        if result.summary[at]["status"] in PROBLEMS:
+            entries = worst_entries(result).filter(check=at).to_dicts()
+            return result.summary[at], entries[0] if entries else None
+    return None
+
+
 def focus(result: RunResult) -> list[str]:
-    """The metrics of a segment table. The first ranks it."""
-    return [name for name in result.run.get("focus", []) if name in result.metrics]
+    """The metrics of a segment table: those that breach, then the run's. The first ranks it."""
+    checks = (result.summary[at] for at in checks_worst_first(result))
+    breaching = [check["metric"] for check in checks if check["status"] in PROBLEMS]
+    usual = result.run.get("focus", [])
+    names = [name for name in dict.fromkeys([*breaching, *usual]) if name in result.metrics]
+    return names[: max(len(usual), min(len(set(breaching)), _MOST_IN_FOCUS))]
+
+
+def with_breaches(segments: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
+    """Adds the `status` of each segment's worst breach among ranked entries, or null.
+
+    A gap or a ratio over a whole slicing counts against the segments at its two ends.
+    """
+    breaches = entries.filter(pl.col("status").is_in(BREACHES))
+    keys = ["by", "values"]
+    own = breaches.select(*keys, "status").unique(keys, keep="first")
+    ends = breaches.drop_nulls("ends").explode("ends").select(label="ends", at_end="status")
+    worst = pl.min_horizontal(pl.col("status", "at_end").cast(pl.Enum(STATUS_ORDER)))
+    return (
+        segments.join(own, on=keys, how="left", maintain_order="left")
+        .join(ends.unique("label", keep="first"), on="label", how="left", maintain_order="left")
+        .with_columns(status=worst.cast(pl.String))
+        .drop("at_end")
+    )
 
 
 def worst_segments(result: RunResult, limit: int) -> Chosen:
-    """Rows of `result.segments` but overall, worst first; `id` is their row in `result.metrics`.
+    """Rows of `result.segments` but overall, with `status`, in the order of `segment_order`.
 
     Segments below `min_support` count as left out. Those with an undefined metric come last.
     """
-    segments = result.segments
+    keys = [
+        pl.col("status").cast(pl.Enum(STATUS_ORDER)),
+        ~pl.col("id").is_in(changes.regressions(result)["id"].implode()),
+    ]
     for name in focus(result)[:1]:
-        lower_is_better = name in result.run.get("lower_is_better", [])
-        segments = segments.sort(
-            pl.lit(result.metrics[name]),
-            "rows",
-            descending=[lower_is_better, True],
-            nulls_last=True,
-            maintain_order=True,
-        )
+        if name in result.baseline:
+            keys.append(pl.lit(-changes.loss(result, name)))
+        values = result.metrics[name].cast(pl.Float64)
+        keys.append(pl.lit(-values if name in result.run.get("lower_is_better", []) else values))
+    segments = with_breaches(result.segments, ranked_entries(result, BREACHES))
+    segments = segments.sort(*keys, -pl.col("rows"), nulls_last=True, maintain_order=True)
     enough = pl.coalesce("support", "rows") >= result.run.get("min_support", 0)
     frame = segments.filter(pl.col("id") > 0, enough).head(limit)
     return Chosen(frame, max(segments.height - 1, 0) - frame.height)
+
+
+def segment_order(result: RunResult) -> str:
+    """The order of `worst_segments`, in words."""
+    steps = ["breaches"] if result.checks["status"].is_in(BREACHES).any() else []
+    for name in focus(result)[:1]:
+        if name in result.baseline:
+            steps.append("regressions")
+        else:
+            steps.append(
+                f"{'lowest' if name in result.run.get('undirected', []) else 'worst'} {name}"
+            )
+    return " first, then ".join(steps) + " first" * (len(steps) == 1)
+
+
+def has_tags(result: RunResult) -> bool:
+    """Whether each class is a tag, with a confusion matrix of its own in `result.per_class`."""
+    return result.run.get("task") == "multilabel" and "tp" in result.per_class
 
 
 def commonest_confusions(result: RunResult, limit: int, segment: int = 0) -> Chosen:
@@ -87,12 +140,53 @@ def worst_classes(result: RunResult, limit: int, segment: int = 0) -> Chosen:
     return _first(classes, limit)
 
 
-def widest_gaps(result: RunResult, limit: int) -> Chosen:
-    """The `id` and `reference` of each group of `result.fairness`, furthest from it first."""
-    groups = result.fairness.group_by("id", "reference", maintain_order=True).agg(
-        pl.col("gap").abs().max()
+def class_metrics(result: RunResult) -> list[str]:
+    """What a table of classes needs beside precision, recall and F1."""
+    with_class = result.checks.drop_nulls("class")["check"].unique().sort()
+    names = [result.summary[at]["metric"] for at in with_class]
+    names += ["tp", "fp", "fn"] if has_tags(result) else []
+    names += [] if "recall" in result.per_class else ["selection_rate"]
+    return [name for name in dict.fromkeys(names) if name in result.per_class and name != "support"]
+
+
+def weakest_tags(result: RunResult, ids: pl.Series, each: int) -> pl.DataFrame:
+    """Rows of `result.per_class`: for these segments in turn, the tags of lowest F1."""
+    tags = result.per_class.filter(pl.col("id").is_in(ids.implode()))
+    tags = tags.sort(
+        "f1", "support", descending=[False, True], nulls_last=True, maintain_order=True
     )
-    ranked = groups.filter(pl.col("id") != pl.col("reference")).sort(
-        "gap", descending=True, nulls_last=True, maintain_order=True
+    tags = tags.filter(pl.int_range(pl.len()).over("id") < each)
+    return ids.to_frame("id").join(tags, on="id", maintain_order="left_right")
+
+
+def fairness_groups(result: RunResult, limit: int) -> list[Chosen]:
+    """For each slicing, rows of `result.fairness` with their group's `label` and `rows`.
+
+    The references come first, then the widest gaps. Whatever the limit, a group stays in if it is
+    the highest or the lowest in any metric, as those have the worst gap and the worst ratio.
+    """
+    cells = result.fairness.join(
+        result.segments.select("id", "by", "label", "rows"), on="id", maintain_order="left"
     )
-    return _first(ranked.drop("gap"), limit)
+    gap = pl.col("gap")
+    is_extreme = pl.any_horizontal(
+        pl.int_range(pl.len()) == end for end in (gap.arg_max(), gap.arg_min())
+    )
+    chosen = []
+    for slicing in cells.partition_by("by", include_key=False):
+        groups = (
+            slicing.with_columns(extreme=is_extreme.over("metric"))
+            .group_by("id", maintain_order=True)
+            .agg(
+                is_reference=(pl.col("id") == pl.col("reference")).any(),
+                extreme=pl.col("extreme").any(),
+                width=gap.abs().max(),
+            )
+            .sort("is_reference", "width", descending=True, nulls_last=True, maintain_order=True)
+        )
+        needed = pl.col("is_reference") | pl.col("extreme")
+        room = limit + pl.col("is_reference").sum().cast(pl.Int64) - needed.sum()
+        kept = groups.filter(needed | ((~needed).cum_sum() <= room)).select("id")
+        frame = kept.join(slicing, on="id", maintain_order="left_right")
+        chosen.append(Chosen(frame, groups.height - kept.height))
+    return chosen

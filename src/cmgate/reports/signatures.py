@@ -26,6 +26,7 @@ JUNIT = (
     rb'\A<\?xml [^\n]*\n<testsuites name="[^\n]*\n  <testsuite [^\n]*\n'
     rb"(?:    <!--%b-->|.*\n    <system-out>(?:%b|ERROR)\b)" % (MADE_BY, _VERDICT)
 )
+METADATA = rb"(?:tEXtSoftware\0|<dc:title>|/Creator \()%b" % MADE_BY  # of a PNG, SVG or PDF
 PROMETHEUS = rb"\A# HELP cmgate_"
 CSV = rb"\A%b,reason,runbook(?:,estimated)?\n" % _TABLE_COLUMNS
 # The footer of a Parquet file names its columns in order.

@@ -12,6 +12,8 @@ from cmgate.reports.escaping import pasteable_yaml as pasteable_yaml
 from cmgate.reports.escaping import printable as printable
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from cmgate.result.run_result import CheckSummary, RunResult, WaiverUse
 
 UNDEFINED = "n/a"
@@ -21,6 +23,13 @@ ESTIMATES = (
     " means what it meant in the labelled table."
 )
 
+_LONGEST_PART = 1000
+_OWN_INTERVALS = {
+    "significant": "A significant check allows for how many tests the gate makes, so its interval"
+    " differs from the one that a table gives for the same value.",
+    "proven": "A proven check tests one side only, so its interval differs from the one that a"
+    " table gives for the same value.",
+}
 _OUTCOMES = {"fail": "failed", "warn": "warned", "inconclusive": "inconclusive", "waived": "waived"}
 
 
@@ -67,11 +76,11 @@ def percent(share: float) -> str:
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
-def interval(bounds: Sequence[float | None] | None) -> str:
+def interval(bounds: Sequence[float | None] | None, digits: int = 3) -> str:
     """Its two ends, or nothing where there is no interval."""
     if not bounds or all(bound is None for bound in bounds):
         return ""
-    return f"{number(bounds[0])} to {number(bounds[1])}"
+    return f"{number(bounds[0], digits)} to {number(bounds[1], digits)}"
 
 
 def limit_words(limit: Mapping[str, float]) -> str:
@@ -136,8 +145,7 @@ def run_notes(result: "RunResult") -> list[str]:
             " rows."
         )
     if baseline := run.get("baseline"):
-        cutoff = run.get("baseline_cutoff")
-        notes.append(f"Baseline: {baseline}." + (f" Its cutoff is {cutoff}." if cutoff else ""))
+        notes.append(f"Baseline: {baseline}.")
     return notes
 
 
@@ -153,6 +161,10 @@ def _selection(result: "RunResult") -> str:
     left_out = result.rows and result.rows.get("left_out")
     cost = f" That leaves out {counted(left_out, 'row')}." if isinstance(left_out, int) else ""
     return f"Only rows where {', and '.join(conditions)}.{cost}"
+
+
+def has_labels(result: "RunResult") -> bool:
+    return result.run.get("labelled", True) and not result.run.get("estimated")
 
 
 def has_verdict(result: "RunResult") -> bool:
@@ -172,11 +184,12 @@ def outcome(result: "RunResult") -> str:
     if result.error:
         return f"exit {result.error['code']}, " + " ".join(result.error["message"].split())
     rows = counted(result.rows["evaluated"] if result.rows else 0, "row")
+    estimated = " (estimated)" if result.run.get("estimated") else ""
     if result.search:
-        return f"{counted(len(result.findings), 'weak segment')} found in {rows}"
+        return f"{counted(len(result.findings), 'weak segment')} found in {rows}{estimated}"
     if not result.summary:
         segments = result.segments.height - 1
-        return rows + (f" in {counted(segments, 'segment')}" if segments > 0 else "")
+        return rows + (f" in {counted(segments, 'segment')}" if segments > 0 else "") + estimated
     statuses: Counter[str] = Counter(check["status"] for check in result.summary)
     lead = "fail" if statuses["fail"] else "pass"
     checks = counted(len(result.summary), "check")
@@ -186,16 +199,81 @@ def outcome(result: "RunResult") -> str:
     ]
     if result.warnings and len(parts) == 1:
         parts.append(counted(len(result.warnings), "warning"))
-    return f"{', '.join(parts)}{',' if len(parts) > 1 else ''} on {rows}"
+    return f"{', '.join(parts)}{',' if len(parts) > 1 else ''} on {rows}{estimated}"
 
 
-def verdict_line(result: "RunResult", width: int = 200) -> str:
-    """The verdict in one printable line. It names the failed checks if they fit in `width`."""
-    name = f" {shortened(printable(result.name), max(width // 3, 12))}" if result.name else ""
-    line = f"{verdict_word(result)}{name}: {printable(outcome(result))}"
-    failed = ", ".join(check["name"] for check in result.summary if check["status"] == "fail")
-    named = f"{line} ({printable(failed)})"
-    return named if failed and len(named) <= width else shortened(line, width)
+def verdict_line(result: "RunResult", width: int | None = None) -> str:
+    """The verdict and the worst breach, in one printable line for a log or a chat message."""
+    name = f" {shortened(result.name, _LONGEST_PART)}" if result.name else ""
+    parts = [f"{verdict_word(result)}{name}: {outcome(result)}", worst_words(result)]
+    return printable(". ".join(shortened(part, 3 * _LONGEST_PART) for part in parts if part))
+
+
+def worst_words(result: "RunResult") -> str:
+    """`Worst: recall is 0.365 in country=BR (min 0.8)`, or nothing. Not yet printable."""
+    if not result.summary:
+        return ""
+    # These load Polars, which a mistyped command line should not wait for.
+    from cmgate.reports.names import with_plain_ranges
+    from cmgate.reports.selection import worst_breach
+
+    found = worst_breach(with_plain_ranges(result))
+    return f"Worst: {breach_words(*found)}" if found else ""
+
+
+def breach_words(check: "CheckSummary", entry: Mapping[str, Any] | None) -> str:
+    """What an entry measured, where, and against which limit. Not yet printable."""
+    if entry is None:
+        return " ".join([f"{check['name']}.", *check["notes"]])
+    place = shortened(entry_place(entry["label"], entry["class"]), _LONGEST_PART)
+    if entry["value"] is None:
+        return ": ".join(filter(None, [check["name"], place, entry["reason"]]))
+    verb = {"value": "is", "change": "changed by"}.get(check["kind"], f"{check['kind']} is")
+    words = [check["metric"], verb, checked_value(check, entry["value"])]
+    if entry["ends"]:
+        words.append(f"between {' and '.join(entry['ends'])}")
+    if place:
+        words.append(f"in {place}")
+    unproven = check["evidence"] == "proven" and (entry["shortfall"] or 0) <= 0
+    terms = f"{limit_words(check['limit'])}{', not proven' if unproven else ''}"
+    return f"{' '.join(words)} ({terms}; check '{check['name']}')"
+
+
+def checked_value(check: "CheckSummary", value: float | None) -> str:
+    """With enough digits to tell it from a limit that it does not equal."""
+    if value is None:
+        return UNDEFINED
+    digits = 3
+    limits = [limit for limit in check["allowed"] if limit is not None]
+    while digits < 9 and any(0 < abs(value - limit) < 0.5 * 10**-digits for limit in limits):
+        digits += 1
+    digits = digits if digits < 9 else 3
+    shown = (
+        number(value, digits)
+        if check["kind"] == "ratio"
+        else metric_value(check["metric"], value, digits)
+    )
+    return f"+{shown}" if check["kind"] == "change" and value > 1e-12 else shown
+
+
+def interval_words(check: "CheckSummary") -> str:
+    """Why a check's interval is not the one that a table gives for the same value, if it is not."""
+    return _OWN_INTERVALS.get(check["evidence"], "")
+
+
+def reference_words(result: "RunResult", cells: "pl.DataFrame") -> str:
+    """Whom the groups of one fairness table are held against. Not yet printable."""
+    if result.run.get("against_highest"):
+        by = result.segments["by"][cells["id"][0]]
+        return f"the highest group of {' and '.join(by)} in each metric"
+    return str(result.segments["label"][cells["reference"][0]])
+
+
+def size_unit(result: "RunResult") -> str:
+    """What the cells of a confusion matrix hold."""
+    if result.run.get("estimated"):
+        return "estimated weight" if "weight" in result.run.get("columns", {}) else "estimated rows"
+    return "weight" if "weight" in result.cells else "rows"
 
 
 def errors_word(result: "RunResult", check: "CheckSummary") -> str:

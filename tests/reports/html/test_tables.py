@@ -10,6 +10,7 @@ import pytest
 
 import cmgate
 from cmgate.reports import View, render
+from cmgate.reports.names import short_names
 
 COLUMNS = {"label": "label", "prediction": "pred"}
 GRID = """map => [...map.querySelector('tbody').rows].flatMap(row => [...row.cells].slice(1).map(
@@ -127,7 +128,8 @@ def test_hostile_classes_and_segments_stay_text_in_a_segments_heatmap(show):
     text = "'></script><img src=x onerror=alert(1)>"
     data = pl.DataFrame({"label": [text, "ok"], "pred": "ok", "plan": text})
     page = show(audit(data, by=["plan"]))
-    assert counts(open_segment(page, f"plan={text}")) == {(text, "ok"): 1, ("ok", "ok"): 1}
+    short = short_names([text, "ok"], 28)[0]
+    assert counts(open_segment(page, f"plan={text}")) == {(short, "ok"): 1, ("ok", "ok"): 1}
     assert page.locator("img").count() == 0
 
 

@@ -56,6 +56,7 @@ class Chart:
     limits: Sequence[float] = ()
     tips: Sequence[str] = ()  # one for each point; without them the points get no dots
     breaches: dict[int, str] = field(default_factory=dict)  # position in `points` -> its status
+    mark: tuple[float, float, str] | None = None  # one point to stand out, and its name
 
     def path(self, points: Sequence[Point]) -> str:
         """`h0` gives a point between two gaps a length of zero, which a round cap makes a dot."""

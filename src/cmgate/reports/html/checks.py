@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import polars as pl
+
 from cmgate.reports import selection
 from cmgate.reports.html.charts import Scale
 from cmgate.reports.wording import entry_place
@@ -21,11 +23,25 @@ class ShownCheck:
     left_out: dict[str, int]  # status -> entries
 
 
-def shown_checks(result: RunResult, top: int | None) -> list[ShownCheck]:
+def shown_checks(result: RunResult, top: int | None, ids: pl.Series) -> list[ShownCheck]:
+    """`ids` are the segments that the page holds. An entry links to those that it is about."""
     positions = selection.checks_worst_first(result)[:_MOST_CHECKS]
     per_check = min(top or _ENTRIES_PER_CHECK, _MOST_ENTRIES // max(len(positions), 1))
-    entries = selection.worst_entries(result, per_check).rows_by_key("check", named=True)
+    worst = selection.worst_entries(result, per_check)
+    entries = _with_links(worst, result.segments[ids]).rows_by_key("check", named=True)
     return [_shown(result.summary[at], entries.get(at, []), result.positive) for at in positions]
+
+
+def _with_links(entries: pl.DataFrame, segments: pl.DataFrame) -> pl.DataFrame:
+    """Adds `links`: the `id` and `label` of the entry's segment, or of a gap's two ends."""
+    entries = entries.with_row_index("entry")
+    own = entries.select("entry", "by", "values").join(segments, on=["by", "values"])
+    ends = entries.drop_nulls("ends").explode("ends").select("entry", label="ends")
+    ends = ends.join(segments, on="label", maintain_order="left")
+    links = pl.concat(part.select("entry", links=pl.struct("id", "label")) for part in (own, ends))
+    return entries.join(
+        links.group_by("entry").agg("links"), "entry", "left", maintain_order="left"
+    )
 
 
 def _shown(

@@ -36,6 +36,8 @@ def _environment() -> Environment:
         exact="{:,.10g}".format,
         in_full=wording.exact,
         interval=wording.interval,
+        interval_words=wording.interval_words,
+        checked_value=wording.checked_value,
         limit_words=wording.limit_words,
         number=wording.number,
         pasteable=escaping.pasteable,

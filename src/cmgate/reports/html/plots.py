@@ -1,11 +1,14 @@
 """A result's line charts: metrics over time segments, and the curves of its scores."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
 import polars as pl
 
 from cmgate.reports import selection
 from cmgate.reports.html.charts import UNIT, Chart, Point, Scale, end_ticks
-from cmgate.reports.html.segments import with_breaches
-from cmgate.reports.wording import number
+from cmgate.reports.wording import exact, number
 from cmgate.result.run_result import Curve, RunResult
 
 _MOST_TIME_COLUMNS = 3
@@ -47,7 +50,7 @@ def _trend(result: RunResult, name: str, periods: pl.DataFrame, entries: pl.Data
     band = [(at, low, high) for at, (low, high) in enumerate(p or (None, None) for p in bounds)]
     allowed = {limit for at in entries["check"].unique() for limit in result.summary[at]["allowed"]}
     limits = sorted(limit for limit in allowed if limit is not None)
-    statuses = with_breaches(shown, entries)["status"]
+    statuses = selection.with_breaches(shown, entries)["status"]
     x = Scale.around([0, shown.height - 1], margin=0.02)
     left_out = f"the last {shown.height:,} of {periods.height:,} periods"
     return Chart(
@@ -65,17 +68,35 @@ def _trend(result: RunResult, name: str, periods: pl.DataFrame, entries: pl.Data
     )
 
 
-def curve_charts(curve: Curve) -> list[Chart]:
+def curve_charts(result: RunResult, curve: Curve) -> list[Chart]:
     bins = [
         f"{rows:,.0f} rows: mean score {number(score)}, observed {number(share)}"
         for score, share, rows in curve["calibration"]
     ]
+    roc = _square("ROC", curve["roc"], "false positive rate", "recall", dashed="chance")
+    precision = _square("Precision and recall", curve["precision_recall"], "recall", "precision")
+    words, rates = _in_use(result, curve["of"])
     charts = [
-        _square("ROC", curve["roc"], "false positive rate", "recall", dashed="chance"),
-        _square("Precision and recall", curve["precision_recall"], "recall", "precision"),
+        _marked(roc, rates.get("false_positive_rate"), rates.get("recall"), words),
+        _marked(precision, rates.get("recall"), rates.get("precision"), words),
         _square("Calibration", curve["calibration"], "mean score", "observed share", "ideal", bins),
     ]
     return [chart for chart in charts if chart.points]
+
+
+def _in_use(result: RunResult, of_class: str) -> tuple[str, Mapping[str, Any]]:
+    """What decides the predictions of this class, in words, and the rates that it gives."""
+    for cutoff in result.cutoffs:
+        if "in use" in cutoff["marks"] and of_class == result.positive:
+            return f"cutoff in use, {exact(cutoff['cutoff'])}", cutoff
+    rates = result.per_class.filter(pl.col("id") == 0, pl.col("class") == of_class).to_dicts()
+    return "cutoffs in use" if result.run.get("cutoff") else "predictions", rates[
+        0
+    ] if rates else {}
+
+
+def _marked(chart: Chart, x: float | None, y: float | None, words: str) -> Chart:
+    return chart if x is None or y is None else replace(chart, mark=(x, y, words))
 
 
 def _square(

@@ -1,30 +1,33 @@
 """Choose what each part of a result's page shows."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-import polars as pl
-
-from cmgate.reports import View, selection, wording
+from cmgate.reports import View, changes, selection, wording
 from cmgate.reports.html import plots
 from cmgate.reports.html.charts import Scale
 from cmgate.reports.html.checks import shown_checks
-from cmgate.reports.html.heatmaps import heatmaps
+from cmgate.reports.html.heatmaps import heatmaps, tag_tables
 from cmgate.reports.html.page import fill
 from cmgate.reports.html.segments import segment_table
-from cmgate.reports.outline.blocks import span
-from cmgate.reports.outline.metrics import change, row
+from cmgate.reports.names import finding_name, short_names, with_plain_ranges
+from cmgate.reports.outline.metrics import row
 from cmgate.result.run_result import RunResult
 
 _LIST_ROWS = 20
 _MOST_LIST_ROWS = 100
 _MOST_CURVES = 10
 _CLASS_COLUMNS = ("precision", "recall", "f1", "roc_auc", "average_precision", "support")
+_CELLS = ("tp", "fp", "fn", "tn")
 
 
 def report_page(result: RunResult, view: View) -> str:
+    result = with_plain_ranges(result)
     limit = min(view.top or _LIST_ROWS, _MOST_LIST_ROWS)
     segments = segment_table(result, view.top)
+    ids = segments.ids if segments else result.segments["id"].clear()
     classes = selection.worst_classes(result, limit)
+    class_columns = [*_CLASS_COLUMNS, *selection.class_metrics(result), *_CELLS]
+    curves = result.curves[:_MOST_CURVES]
     return fill(
         "report.html",
         result=result,
@@ -33,58 +36,76 @@ def report_page(result: RunResult, view: View) -> str:
         limit=limit,
         verdict=wording.verdict_word(result),
         outcome=wording.outcome(result),
-        checks=shown_checks(result, view.top),
+        notes=wording.run_notes(result),
+        labelled=wording.has_labels(result),
+        checks=shown_checks(result, view.top, ids),
+        findings=[(finding_name(finding), finding) for finding in result.findings[:limit]],
         focus=selection.focus(result),
         overall=row(result.metrics, 0),
         intervals=row(result.intervals, 0),
         undefined=row(result.undefined, 0),
         baseline=row(result.baseline, 0),
-        comparison=_comparison(result),
-        heatmaps=heatmaps(result, segments.ids if segments else result.segments["id"].clear()),
+        comparison=_comparison(result, limit),
+        heatmaps=heatmaps(result, ids),
+        tags=tag_tables(result, ids),
         confusions=selection.commonest_confusions(result, limit),
         classes=classes,
-        class_columns=[
-            name for name in (*_CLASS_COLUMNS, "tp", "fp", "fn", "tn") if name in classes.frame
-        ],
+        class_names=dict(zip(result.classes, short_names(result.classes, 40), strict=True)),
+        class_columns=[name for name in dict.fromkeys(class_columns) if name in classes.frame],
         segments=segments,
-        fairness=_fairness(result, limit),
+        fairness=[_fairness(result, groups) for groups in selection.fairness_groups(result, limit)],
         trends=plots.trends(result),
-        curves={curve["of"]: plots.curve_charts(curve) for curve in result.curves[:_MOST_CURVES]},
+        curves={curve["of"]: plots.curve_charts(result, curve) for curve in curves},
     )
 
 
-def _comparison(result: RunResult) -> dict[str, Any] | None:
-    """The metrics checked against the baseline, then those in focus, with one scale for rates."""
+class _Change(NamedTuple):
+    segment: dict[str, Any]
+    metric: str
+    before: float | None
+    after: float | None
+    bounds: list[float] | None
+    direction: str | None
+
+
+def _comparison(result: RunResult, limit: int) -> dict[str, Any] | None:
+    """The metrics checked against the baseline and those in focus, and the segments that lost."""
+
+    def change(at: int, name: str, direction: str | None) -> _Change:
+        values = result.baseline[name][at], result.metrics[name][at]
+        bounds = row(result.changes, at).get(name)
+        return _Change(row(result.segments, at), name, *values, bounds, direction)
+
     checked = [check["metric"] for check in result.summary if check["kind"] == "change"]
-    candidate, baseline = row(result.metrics, 0), row(result.baseline, 0)
-    pairs = {
-        name: (baseline[name], candidate[name])
-        for name in [*checked, *selection.focus(result)]
-        if name in baseline and name in candidate
-    }
-    rates = [
-        name
-        for name, pair in pairs.items()
-        if all(value is not None and abs(value) <= 1 for value in pair)
+    overall = [
+        change(0, name, changes.directions(result, name)[0])
+        for name in dict.fromkeys([*checked, *selection.focus(result)])
+        if name in result.baseline and name in result.metrics
     ]
-    scale = Scale.around(value for name in rates for value in pairs[name])
-    changes = {name: span(change(result, name, new, old)) for name, (old, new) in pairs.items()}
-    return {"pairs": pairs, "changes": changes, "rates": rates, "scale": scale} if pairs else None
-
-
-def _fairness(result: RunResult, limit: int) -> dict[str, Any] | None:
-    """Each reference, followed by the groups furthest from it."""
-    if result.fairness.is_empty():
+    if not overall:
         return None
-    widest, left_out = selection.widest_gaps(result, limit)
-    ids = []
-    for (reference,), groups in widest.group_by("reference", maintain_order=True):
-        ids += [reference, *groups["id"]]
-    cells = result.fairness.filter(pl.col("id").is_in(ids))
+    rates = {
+        each.metric: (each.before, each.after)
+        for each in overall
+        if all(value is not None and abs(value) <= 1 for value in (each.before, each.after))
+    }
+    worse = changes.regressions(result)
     return {
-        "groups": result.segments[ids].to_dicts(),
-        "references": set(widest["reference"]),
-        "metrics": result.fairness["metric"].unique(maintain_order=True).to_list(),
+        "overall": sorted(overall, key=lambda each: each.direction != "worse"),
+        "rates": rates,
+        "scale": Scale.around(value for pair in rates.values() for value in pair),
+        "worse": [change(at, name, "worse") for at, name in worse.head(limit).rows()],
+        "more_worse": worse.height - limit,
+    }
+
+
+def _fairness(result: RunResult, groups: selection.Chosen) -> dict[str, Any]:
+    cells = groups.frame
+    return {
+        "against": wording.reference_words(result, cells),
+        "groups": cells.unique("id", keep="first", maintain_order=True).to_dicts(),
+        "metrics": cells["metric"].unique(maintain_order=True).to_list(),
         "cells": cells.rows_by_key(["id", "metric"], named=True, unique=True),
-        "left_out": left_out,
+        "selected": dict(cells.drop_nulls("count")["id", "count"].rows()),
+        "left_out": groups.left_out,
     }

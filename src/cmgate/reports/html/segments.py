@@ -1,28 +1,42 @@
 """The segment table: its first page for the template, and all that fits for the script."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from cmgate.reports import selection
-from cmgate.reports.html.payload import Payload, pack, readable
-from cmgate.reports.wording import interval, number, signed
-from cmgate.result.run_result import BREACHES, RunResult
+from cmgate.reports import changes, selection
+from cmgate.reports.html.payload import Payload, pack, readable, written
+from cmgate.reports.wording import has_labels, signed
+from cmgate.result.run_result import RunResult
 
 _PAGE_ROWS = 20
 _MOST_SEGMENTS = 60_000
 _MOST_BYTES = 1_300_000
+_MOST_OTHER_CELLS = 1_000_000  # of the metrics that the reader can add
+_MOST_OTHER_BYTES = 700_000
+
+
+class Figure(NamedTuple):
+    """A column of numbers."""
+
+    key: str  # in a payload
+    heading: str
+    worst_first: str = "ascending"
 
 
 @dataclass(frozen=True)
 class SegmentTable:
     ids: pl.Series  # of the segments in the payload, worst first
-    headings: list[str]  # of the columns after the segment's label
-    page: list[dict[str, Any]]  # rows with `label`, `status`, `slicing` and a key for each heading
+    figures: list[Figure]  # the columns after the segment's label
+    metrics: list[Figure]  # those that the reader can choose
+    # Rows with `id`, `label`, `status`, `slicing`, a key for each figure, the `direction` of the
+    # change, and `worse`: any other metric in which the segment got worse.
+    page: list[dict[str, Any]]
     slicings: list[str]
     payload: Payload
+    other_metrics: Payload
+    order: str
     total: int
     too_small: int  # left out for `min_support`
 
@@ -31,57 +45,73 @@ def segment_table(result: RunResult, top: int | None) -> SegmentTable | None:
     if result.segments.height < 2:
         return None
     eligible, too_small = selection.worst_segments(result, result.segments.height)
-    chosen = with_breaches(eligible.head(_MOST_SEGMENTS), selection.ranked_entries(result))
+    chosen = eligible.head(_MOST_SEGMENTS)
     figures = _figures(result, chosen)
     table = chosen.select(
+        "id",
         "status",
         label=readable(pl.col("label"), 160),
         slicing=readable(pl.col("by").list.join(" and "), 80),
-    ).with_columns(**figures)
+        **_changes(result, chosen["id"]),
+        **{figure.key: texts for figure, texts in figures.items()},
+    )
     payload = pack(table, _MOST_BYTES)
     table = table.head(payload.rows)
+    metrics = {name: _metric(result, name) for name in sorted(result.metrics.columns)}
+    ids = table["id"].head(_MOST_OTHER_CELLS // max(len(metrics), 1))
+    others = ids.to_frame().with_columns(
+        written(result.metrics[name][ids]).alias(figure.key)
+        for name, figure in metrics.items()
+        if figure not in figures
+    )
     return SegmentTable(
-        ids=chosen["id"].head(payload.rows),
-        headings=list(figures),
+        ids=table["id"],
+        figures=list(figures),
+        metrics=list(metrics.values()),
         page=table.head(min(top or _PAGE_ROWS, 200)).to_dicts(),
         slicings=table["slicing"].unique().sort().to_list(),
         payload=payload,
+        other_metrics=pack(others, _MOST_OTHER_BYTES),
+        order=selection.segment_order(result),
         total=result.segments.height - 1,
         too_small=too_small,
     )
 
 
-def with_breaches(segments: pl.DataFrame, ranked_entries: pl.DataFrame) -> pl.DataFrame:
-    """Adds `status`: that of each segment's worst breach, or null."""
-    keys = ["by", "values"]
-    worst = ranked_entries.filter(pl.col("status").is_in(BREACHES)).select(*keys, "status")
-    return segments.join(
-        worst.unique(keys, keep="first"), on=keys, how="left", maintain_order="left"
+def _metric(result: RunResult, name: str) -> Figure:
+    if name == "rows":
+        return Figure("rows", "rows")
+    is_cost = name in result.run.get("lower_is_better", [])
+    return Figure(
+        f"metric:{name}", name.replace("_", " "), "descending" if is_cost else "ascending"
     )
 
 
-def _figures(result: RunResult, segments: pl.DataFrame) -> dict[str, pl.Series]:
-    """Columns of text by heading. The metric that ranks the table gets its interval and change."""
+def _figures(result: RunResult, segments: pl.DataFrame) -> dict[Figure, pl.Series]:
+    """Columns of text, those that matter most first: a phone shows only the first three."""
     ids = segments["id"]
-    figures = {"rows": _written(segments["rows"])}
+    figures = {_metric(result, "rows"): written(segments["rows"])}
     for position, name in enumerate(selection.focus(result)):
         values = result.metrics[name][ids]
-        figures[name] = _written(values)
-        if position == 0 and name in result.intervals:
-            bounds = result.intervals[name][ids].to_list()
-            figures["interval"] = pl.Series(map(interval, bounds), dtype=pl.String)
+        figures[_metric(result, name)] = written(values)
         if position == 0 and name in result.baseline:
             before = result.baseline[name][ids]
-            figures |= {"baseline": _written(before), "change": _written(values - before, signed)}
+            figures[Figure("change", "change")] = written(values - before, signed)
+            figures[Figure("baseline", "baseline")] = written(before)
+        if position == 0 and name in result.intervals:
+            bounds = result.intervals[name][ids]
+            words = written(bounds.list.first()) + " to " + written(bounds.list.last())
+            figures[Figure("interval", "interval")] = words.set(bounds.is_null(), "")
     for name in ("fixed", "broken"):
         if name in result.baseline:
-            figures[name] = _written(result.baseline[name][ids])
-    if segments["missing_label"].sum():
-        figures["unlabelled"] = _written(segments["missing_label"])
+            figures[Figure(name, name)] = written(result.baseline[name][ids])
+    if has_labels(result) and segments["missing_label"].sum():
+        figures[Figure("unlabelled", "unlabelled")] = written(segments["missing_label"])
     return figures
 
 
-def _written(values: pl.Series, write: Callable[[float | None], str] = number) -> pl.Series:
-    distinct = values.drop_nulls().unique()
-    texts = pl.Series([write(value) for value in distinct.to_list()], dtype=pl.String)
-    return values.replace_strict(distinct, texts, default=write(None), return_dtype=pl.String)
+def _changes(result: RunResult, ids: pl.Series) -> dict[str, pl.Series]:
+    first = next(iter(selection.focus(result)), "")
+    direction = changes.directions(result, first)[ids]
+    worse = ids.to_frame().join(changes.regressions(result), "id", "left", maintain_order="left")
+    return {"direction": direction, "worse": worse["metric"].set(direction == "worse", None)}

@@ -1,9 +1,22 @@
-"""What the terminal and Markdown reports say, and in which order."""
+"""What the terminal, Markdown and notebook reports say, and in which order."""
 
-from cmgate.reports import View
-from cmgate.reports.outline import checks, classes, matrix, metrics, run, segments
-from cmgate.reports.outline.blocks import Section
+from cmgate.reports import View, selection
+from cmgate.reports.names import with_plain_ranges
+from cmgate.reports.outline import (
+    baseline,
+    checks,
+    classes,
+    cutoffs,
+    fairness,
+    matrix,
+    metrics,
+    run,
+    segments,
+)
+from cmgate.reports.outline.blocks import Section, note
 from cmgate.result.run_result import RunResult
+
+_MORE = "Add --verbose for the classes, metrics and segments."
 
 
 def usual_top(result: RunResult) -> int:
@@ -15,6 +28,7 @@ def usual_top(result: RunResult) -> int:
 
 def outline(result: RunResult, view: View) -> list[Section]:
     """The sections that have something to say. What needs acting on comes first."""
+    result = with_plain_ranges(result)
     top = view.top or usual_top(result)
     sections = [
         run.description(result),
@@ -27,14 +41,25 @@ def outline(result: RunResult, view: View) -> list[Section]:
         checks.overview(result, 10 * top),
     ]
     if result.segments.height and not result.search:
-        brief = bool(result.summary) and result.passed
-        sections += [
-            *matrix.sections(result, view, top),
-            None if brief else classes.per_class(result, max(top, 1 if view.top else 20)),
-            None if brief else metrics.overall(result, with_rest=not result.summary),
-            metrics.against_baseline(result),
-            None if brief else metrics.cutoffs(result),
-            segments.table(result, top),
-            segments.fairness(result, top),
-        ]
+        sections += matrix.sections(result, view, top)
+        if view.verbose or not result.summary:
+            sections += _background(result, view, top)
+        else:
+            tags = classes.per_class(result, top) if selection.has_tags(result) else None
+            sections += [tags, Section("", [note(_MORE)])]
     return [section for section in sections if section and section.blocks]
+
+
+def _background(result: RunResult, view: View, top: int) -> list[Section | None]:
+    """What an audit is for, and a gate shows on request."""
+    return [
+        classes.per_class(result, max(top, 1 if view.top else 20)),
+        metrics.overall(result, with_rest=not result.summary),
+        baseline.overall(result),
+        baseline.regressions(result, top),
+        cutoffs.table(result),
+        *cutoffs.proposals(result, top),
+        segments.table(result, top),
+        classes.tags_by_segment(result, top),
+        *fairness.sections(result, top),
+    ]

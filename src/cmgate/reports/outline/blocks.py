@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from cmgate.errors import counted
 
+MARKS = {"pass": "✓", "fail": "✗", "warn": "!", "inconclusive": "?", "waived": "~", "skipped": "-"}
+
 
 class Span(NamedTuple):
     text: str

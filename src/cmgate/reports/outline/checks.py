@@ -22,11 +22,10 @@ from cmgate.reports.outline.blocks import (
 )
 from cmgate.reports.outline.run import runbook
 from cmgate.reports.wording import (
+    checked_value,
     entry_place,
     errors_word,
     limit_words,
-    metric_value,
-    number,
     percent,
     signed,
 )
@@ -130,7 +129,7 @@ def overview(result: RunResult, top: int) -> Section | None:
             [
                 check["name"],
                 Span(check["status"], check["status"]),
-                _worst_value(check),
+                checked_value(check, check["worst"]),
                 limit_words(check["limit"]),
                 f"{check['entries'].get('pass', 0):,} of {held:,}" if _tally(check) else "",
             ]
@@ -144,16 +143,3 @@ def overview(result: RunResult, top: int) -> Section | None:
         statuses={row: result.summary[at]["status"] for row, at in enumerate(order[:top])},
     )
     return Section("Checks", [table, *more(len(order) - top, "check"), *notes])
-
-
-def _worst_value(check: CheckSummary) -> str:
-    """With enough digits to tell it from a limit that it does not equal."""
-    value = check["worst"]
-    if value is None:
-        return number(None)
-    digits = 3
-    limits = [limit for limit in check["allowed"] if limit is not None]
-    while digits < 9 and any(0 < abs(value - limit) < 0.5 * 10**-digits for limit in limits):
-        digits += 1
-    shown = metric_value(check["metric"], value, digits if digits < 9 else 3)
-    return f"+{shown}" if check["kind"] == "change" and value > 1e-12 else shown

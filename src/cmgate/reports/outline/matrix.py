@@ -8,19 +8,20 @@ from rich.cells import cell_len
 from cmgate.errors import counted
 from cmgate.reports import View, selection
 from cmgate.reports.escaping import printable
+from cmgate.reports.names import short_names
 from cmgate.reports.outline.blocks import Grid, Section, Span, more, strong
-from cmgate.reports.wording import amount, percent, shortened
+from cmgate.reports.wording import amount, percent, size_unit
 from cmgate.result.run_result import RunResult
 
 _MOST_IN_GRID = 12
+_LONGEST_NAME = 30
 _INVALID = "(invalid)"
 
 
 def sections(result: RunResult, view: View, top: int) -> list[Section]:
     """Counts if they fit. Otherwise shares if they do, and the largest wrong cells as counts."""
-    weighted = "weight" in result.cells
-    unit = "weight" if weighted else "rows"
-    size = pl.col("weight" if weighted else "count")
+    unit = size_unit(result)
+    size = pl.col("weight" if "weight" in result.cells else "count")
     cells = result.cells.filter(id=0).select(
         "actual", "predicted", size=size, share=(size / size.sum().over("actual")).fill_nan(0)
     )
@@ -38,8 +39,9 @@ def sections(result: RunResult, view: View, top: int) -> list[Section]:
     shown = wrong["actual", "predicted"].join(
         cells, on=["actual", "predicted"], nulls_equal=True, maintain_order="left"
     )
+    names = dict(zip(result.classes, short_names(result.classes, view.width // 3), strict=True))
     rows = [
-        [actual, predicted or _INVALID, amount(size), percent(share)]
+        [names[actual], names.get(predicted, _INVALID), amount(size), percent(share)]
         for actual, predicted, size, share in shown.rows()
     ]
     table = Grid(["actual", "predicted", unit, "share of actual"], rows, text_columns=2)
@@ -67,7 +69,8 @@ def _grid(
     # Names that are too long to head the columns are replaced there by their rows' letters.
     names = {name: name or _INVALID for name in every}
     letters = {name: chr(ord("A") + at) if name else _INVALID for at, name in enumerate(every)}
-    lettered = names | {name: f"{letters[name]}: {shortened(name, 30)}" for name in classes}
+    short = zip(classes, short_names(classes, _LONGEST_NAME), strict=True)
+    lettered = names | {name: f"{letters[name]}: {stub}" for name, stub in short}
     for stubs, heads in ((names, names), (lettered, letters)):
         header = [axes[0], *(heads[name] for name in across)]
         rows = [[strong(stubs[name]), *row] for name, row in zip(down, body, strict=True)]

@@ -1,25 +1,21 @@
-"""Sections about all rows together: metrics, the baseline beside them, and cutoffs."""
+"""The metrics of all rows together."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import polars as pl
 
-from cmgate.errors import counted
 from cmgate.reports import selection
 from cmgate.reports.outline.blocks import (
     Block,
     Cell,
-    Line,
     Section,
-    Span,
     filled_table,
     note,
     quiet,
-    strong,
 )
-from cmgate.reports.wording import COUNTS, exact, interval, metric_value, number, signed
-from cmgate.result.run_result import RunResult
+from cmgate.reports.wording import COUNTS, interval, interval_words, metric_value, number
+from cmgate.result.run_result import PROBLEMS, RunResult
 
 _HEADLINE = (
     "accuracy",
@@ -31,9 +27,15 @@ _HEADLINE = (
     "f1",
     "mcc",
     "cost",
+    "total_cost",
 )
 _OF_SCORES = ("roc_auc", "average_precision", "log_loss", "brier", "ece", "top_k_", "recall_at_")
+_SHORT = {"false_positive_rate": "fpr", "false_negative_rate": "fnr"}
 _AVERAGES = ("_macro", "_weighted", "_micro")
+
+
+def heading(metric: str) -> str:
+    return _SHORT.get(metric, metric)
 
 
 def row(frame: pl.DataFrame, segment: int) -> dict[str, Any]:
@@ -58,19 +60,24 @@ def why_undefined(result: RunResult, segments: Iterable[int], names: list[str]) 
     ]
 
 
-def change(result: RunResult, name: str, value: float | None, baseline: float | None) -> Cell:
-    """Candidate minus baseline, toned by whether that is better."""
-    if value is None or baseline is None:
-        return number(None)
-    better = (value < baseline) == (name in result.run.get("lower_is_better", []))
-    neutral = abs(value - baseline) < 1e-12 or name.startswith((*COUNTS, "selection", "prevalence"))
-    return Span(signed(value - baseline), "" if neutral else "pass" if better else "fail")
+def own_intervals(result: RunResult, by_segment: bool) -> list[Block]:
+    """A word on breaches whose interval, given above, is not the one in this table."""
+    reasons = {
+        interval_words(check): None
+        for check in result.summary
+        if check["status"] in PROBLEMS
+        and check["kind"] == "value"
+        and bool(check["by"]) == by_segment
+    }
+    return [note(reason) for reason in reasons if reason]
 
 
-def _headline(result: RunResult) -> list[str]:
+def headline(result: RunResult) -> list[str]:
     """The usual metrics, those that the user named, and those of scores."""
     names = result.metrics.columns
     usual = [name if name in names else f"{name}_macro" for name in _HEADLINE]
+    if result.rows and result.rows.get("abstained"):
+        usual.append("coverage")
     named = [*selection.focus(result), *(check["metric"] for check in result.summary)]
     of_scores = [name for name in names if name.startswith(_OF_SCORES)]
     if "roc_auc" in names:
@@ -81,7 +88,7 @@ def _headline(result: RunResult) -> list[str]:
 
 def overall(result: RunResult, with_rest: bool) -> Section | None:
     values, intervals = row(result.metrics, 0), row(result.intervals, 0)
-    names = _headline(result)
+    names = headline(result)
     if not names:
         return None
     rows: list[list[Cell]] = [
@@ -90,6 +97,7 @@ def overall(result: RunResult, with_rest: bool) -> Section | None:
     blocks: list[Block] = [
         filled_table(["metric", "value", interval_heading(result)], rows),
         *why_undefined(result, [0], names),
+        *own_intervals(result, by_segment=False),
     ]
     rest = [
         f"{name}={metric_value(name, value)}"
@@ -99,45 +107,3 @@ def overall(result: RunResult, with_rest: bool) -> Section | None:
     if with_rest and rest:
         blocks.append(note(", ".join(rest)))
     return Section("Metrics", blocks, detail=True)
-
-
-def against_baseline(result: RunResult) -> Section | None:
-    values, before = row(result.metrics, 0), row(result.baseline, 0)
-    if not before.keys() & set(_headline(result)):
-        return None
-    rows: list[list[Cell]] = [
-        [
-            name,
-            number(before[name]),
-            number(values[name]),
-            change(result, name, values[name], before[name]),
-        ]
-        for name in _headline(result)
-        if name in before
-    ]
-    blocks: list[Block] = [filled_table(["metric", "baseline", "candidate", "change"], rows)]
-    if before.get("fixed") is not None:
-        fixed = Span(f"{counted(int(before['fixed']), 'row')} fixed", "pass")
-        broken = Span(f"{counted(int(before['broken']), 'row')} broken", "fail")
-        blocks.append(Line([fixed, ", ", broken]))
-    facts = [result.run.get("baseline"), "paired" if result.run.get("paired") else "unpaired"]
-    return Section("Against the baseline", blocks, ", ".join(filter(None, facts)))
-
-
-def cutoffs(result: RunResult) -> Section | None:
-    if not result.cutoffs:
-        return None
-    rows: list[list[Cell]] = [
-        [
-            Span(exact(cutoff["cutoff"]), "strong" if cutoff["marks"] else ""),
-            number(cutoff["precision"]),
-            number(cutoff["recall"]),
-            number(cutoff["f1"]),
-            number(cutoff["false_positive_rate"]),
-            "" if cutoff["cost"] is None else number(cutoff["cost"]),
-            strong(", ".join(cutoff["marks"])),
-        ]
-        for cutoff in result.cutoffs
-    ]
-    table = filled_table(["cutoff", "precision", "recall", "f1", "fpr", "cost", ""], rows)
-    return Section("Cutoffs", [table], "positive when score >= cutoff", detail=True)

@@ -3,7 +3,7 @@
 from cmgate.errors import counted, quoted
 from cmgate.reports.outline.blocks import Block, Grid, Line, Link, Section, more, note
 from cmgate.reports.sharing import HINT
-from cmgate.reports.wording import number, run_notes, waiver_words
+from cmgate.reports.wording import has_labels, number, run_notes, waiver_words
 from cmgate.result.run_result import RunResult
 
 _INPUTS_NAMED = 3
@@ -18,13 +18,15 @@ def description(result: RunResult) -> Section:
     counts = []
     if rows := result.rows:
         counts.append(counted(rows["evaluated"], "row"))
-        if rows["missing_label"]:
+        if rows["missing_label"] and has_labels(result):
             counts.append(f"{rows['missing_label']:,} more left out for lack of a label")
     roles = [f"{role}: {column}" for role, column in result.run.get("columns", {}).items()]
     if result.positive is not None:
         roles.append(f"positive class: {result.positive}")
     if cutoff := result.run.get("cutoff"):
         roles.append(f"cutoff: {cutoff}")
+    if result.error and "as_of" in result.run:
+        counts.append(f"as of {result.run['as_of']}")
     lines = [" · ".join(filter(None, line)) for line in ([source, *counts], roles)]
     return Section("", [note(line) for line in (*lines, *run_notes(result)) if line])
 

@@ -20,10 +20,11 @@ def render(result: RunResult, view: View) -> str:
     style = f"bold {STYLES[result.status] if word == result.status.upper() else 'cyan'}"
     badge = (f" {word} " if view.color else word, f"{style} reverse")
     lines = page.wrapped(Text.assemble(badge, "  ", (printable(result.name or ""), "bold")))
-    for section in outline(result, view):
+    for at, section in enumerate(outline(result, view)):
+        if at and not section.title:
+            lines.append(Text())
         lines += _section(page, section)
-    verdict = Text.assemble((verdict_line(result, page.width), style))
-    verdict.truncate(page.width, overflow="ellipsis")
+    verdict = Text.assemble((verdict_line(result), style))  # never wrapped: logs quote it
     return guard_line_starts("".join(map(page.painted, [*lines, Text(), verdict])))
 
 

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from cmgate.reports import View
 from cmgate.reports.escaping import printable
-from cmgate.reports.outline.blocks import Cell, span
+from cmgate.reports.outline.blocks import MARKS, Cell, span
 from cmgate.reports.wording import shortened
 
 INDENT = 2
@@ -23,7 +23,6 @@ STYLES = {
     "waived": "magenta",
     "skipped": "dim",
 }
-_MARKS = {"pass": "✓", "fail": "✗", "warn": "!", "inconclusive": "?", "waived": "~", "skipped": "-"}
 # Each sets both colours, so that it reads on light and dark terminals alike.
 _HEAT = {
     "pass": [f"color(16) on color({code})" for code in (194, 157, 114, 71)],
@@ -38,7 +37,7 @@ def margin(indent: int, status: str | None = None) -> Text:
     """The start of a line, with the mark of its status in the last two columns."""
     if status is None:
         return Text(" " * indent)
-    return Text.assemble(" " * (indent - INDENT), (_MARKS[status], STYLES[status]), " ")
+    return Text.assemble(" " * (indent - INDENT), (MARKS[status], STYLES[status]), " ")
 
 
 class Page:
