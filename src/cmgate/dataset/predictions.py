@@ -2,17 +2,12 @@
 
 from datetime import datetime
 
-import polars as pl
-
-from cmgate.counting.engine import Opener, Rows
-from cmgate.dataset.joins import joined
-from cmgate.dataset.source import CONVENTIONAL, Source, model_columns, wanted_names
-from cmgate.errors import ConfigError, listing, quoted
-from cmgate.expressions.names import column, find_column, folded
+from cmgate.counting.engine import Opener
+from cmgate.dataset.label_table import with_labels
+from cmgate.dataset.source import CONVENTIONAL, Source, model_columns, read_options, wanted_names
+from cmgate.errors import ConfigError, listing
+from cmgate.expressions.names import find_column, folded
 from cmgate.gate.model import Gate
-from cmgate.planning.main_scan import LISTED
-from cmgate.planning.plan import columns_of
-from cmgate.validation.schema import validate_columns
 
 
 def open_source(gate: Gate, data: object, as_of: datetime, opener: Opener) -> Source:
@@ -21,23 +16,31 @@ def open_source(gate: Gate, data: object, as_of: datetime, opener: Opener) -> So
         raise ConfigError(
             "No table is given. Name one on the command line, or set `data` in the gate."
         )
-    source = Source(gate, opener(data, wanted_names(gate), gate.encoding), as_of)
+    wanted, options = wanted_names(gate), read_options(gate)
+    source = Source(gate, opener(data, wanted, options), as_of)
     if gate.label_table:
-        source = _with_labels(
-            source, opener(gate.label_table.path, wanted_names(gate), gate.encoding)
-        )
+        labels = Source(gate, opener(gate.label_table.path, wanted, options), as_of)
+        source = with_labels(source, labels, gate.columns.label or _conventional(labels, "label"))
     roles = gate.columns
     found = {}
-    if not roles.label:
+    if not roles.label and _looks_for_label(source):
         found["label"] = _conventional(source, "label")
     if not (roles.prediction or roles.score):
         found["prediction"] = _conventional(source, "prediction")
     elif not (roles.prediction or gate.checks) and gate.cutoff is None:
         # A score given beside a prediction column adds metrics, and changes none.
         usual = _usual_names(source, "prediction")
-        if len(usual) == 1 and not find_column(usual[0], model_columns(roles)):
+        scores = [name.partition(".")[0] for name in model_columns(roles)]
+        if len(usual) == 1 and not find_column(usual[0], scores):
             found["prediction"] = usual[0]
-    return source.with_roles(**found)
+    return source.with_roles(**found).expanded()
+
+
+def _looks_for_label(source: Source) -> bool:
+    """Checks say whether labels are needed. Without checks, a table may have them or not."""
+    if checks := source.gate.checks:
+        return any("label" in check.wanted.metric.needs for check in checks)
+    return bool(_usual_names(source, "label"))
 
 
 def _usual_names(source: Source, role: str) -> list[str]:
@@ -58,29 +61,3 @@ def _conventional(source: Source, role: str) -> str:
         f"The {role} column of {source.rows.name} {cause}. Name it with --{role}."
         f" The columns are {listing(source.rows.schema, 30)}."
     )
-
-
-def _with_labels(source: Source, rows: Rows) -> Source:
-    gate, table = source.gate, source.gate.label_table
-    assert table is not None
-    labels = Source(gate, rows, source.as_of)
-    columns, ids = labels.columns, table.id or gate.columns.id or ()
-    label = gate.columns.label or _conventional(labels, "label")
-    validate_columns(
-        rows.name,
-        columns,
-        [(label, "classes"), *((name, None) for name in [table.latest_by] if name)],
-    )
-    # The label comes from here, and so does whatever else the predictions lack.
-    own = source.rows.schema
-    roots = (root for name in wanted_names(gate) for root in (name, name.partition(".")[0]))
-    lacking = [find_column(root, rows.schema) for root in roots if not find_column(root, own)]
-    taken = [*columns_of([columns.get(label).expr]), *filter(None, lacking)]
-    take = {find_column(name, own) or name: column(name) for name in taken}
-    latest = columns.ordered(table.latest_by) if table.latest_by else None
-    labels.enforce(latest.rules if latest else ())
-    fix = "Remove the repeats, or name the column that tells the newest in `label_table.latest_by`."
-    if latest:
-        fix = f"They tie on {quoted(table.latest_by)} and disagree. Remove the wrong rows."
-    take[LISTED] = pl.lit(True)
-    return joined(source, labels, ids, take, fix, latest.expr if latest else None)

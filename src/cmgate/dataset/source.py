@@ -4,12 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+import polars as pl
+
 from cmgate.counting.count import count
 from cmgate.counting.engine import Rows
 from cmgate.expressions.columns import Columns
 from cmgate.expressions.rules import Rule
 from cmgate.expressions.sql import named_columns
-from cmgate.gate.model import Baseline, ColumnRoles, Gate
+from cmgate.gate.model import Baseline, ColumnRoles, Gate, SegmentCutoffs
+from cmgate.planning.main_scan import filters, keeping
+from cmgate.planning.outputs.score_columns import matching_columns
 from cmgate.planning.plan import Plan
 from cmgate.tables.formats.options import ReadOptions
 from cmgate.validation.schema import Validation
@@ -36,6 +40,18 @@ class Source:
         rows = self.rows
         cells = set(rows.schema) - self.taken if rows.delimited else set()
         return Columns(rows.name, rows.schema, rows.peek, self.gate.derive, self.as_of, cells)
+
+    @property
+    def filters(self) -> list[pl.Expr]:
+        """What the rows to evaluate meet: the gate's `where` and `window`."""
+        return [keeping(c) for c in filters(self.gate, self.columns, self.as_of) if c]
+
+    def expanded(self) -> "Source":
+        """With a score such as `p_*` spelt out, as a column for each class."""
+        score = self.gate.columns.score
+        if not isinstance(score, str) or "*" not in score or self.columns.has(score):
+            return self
+        return self.with_roles(score=matching_columns(score, self.gate, self.columns))
 
     def with_roles(self, **roles: object) -> "Source":
         columns = self.gate.columns.model_copy(update=roles)
@@ -68,9 +84,10 @@ def model_columns(roles: ColumnRoles | Baseline) -> list[str]:
 def needed_columns(gate: Gate) -> Iterator[tuple[str, str | None]]:
     """The columns that the gate names outside SQL, each with the kind of values it must hold."""
     roles = gate.columns
-    yield from ((name, "classes") for name in (roles.label, roles.prediction) if name)
-    numbers = (*model_columns(roles)[bool(roles.prediction) :], roles.weight, roles.count)
-    yield from ((name, "single values") for name in numbers if name)
+    # These come in many shapes, and what reads them says which it takes.
+    yield from ((name, None) for name in (roles.label, *model_columns(roles)) if name)
+    single = [roles.weight, roles.count, *(roles.cluster or ()), *_cutoff_columns(gate)]
+    yield from ((name, "single values") for name in single if name)
     yield from ((name, "single values") for slicing in gate.slicings for name in slicing)
     yield from (
         (name, None) for name in [*gate.bins, *([gate.window.column] if gate.window else [])]
@@ -79,14 +96,19 @@ def needed_columns(gate: Gate) -> Iterator[tuple[str, str | None]]:
         yield name, expect.type or ("single values" if expect.values or expect.present else None)
 
 
+def _cutoff_columns(model: Gate | Baseline) -> list[str]:
+    return [model.cutoff.by] if isinstance(model.cutoff, SegmentCutoffs) else []
+
+
 def wanted_names(gate: Gate) -> list[str]:
     """Every name that may be a column of one of the gate's tables."""
     baseline, labels = gate.baseline, gate.label_table
     sql = [gate.where, baseline and baseline.where, *gate.derive.values()]
+    sql += [entry.cost for entry in gate.costs if isinstance(entry.cost, str)]
     names = [name for name, _ in needed_columns(gate)] + list(gate.columns.id or ())
     names += [name for text in sql if text for name in named_columns(text, "where")]
     if baseline:
-        names += model_columns(baseline)
+        names += [*model_columns(baseline), *_cutoff_columns(baseline)]
     if labels:
         names += [*(labels.id or ()), *filter(None, (labels.latest_by, labels.known_at))]
     names += [

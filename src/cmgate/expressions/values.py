@@ -11,6 +11,7 @@ MISSING_TEXT = ("", "NaN", "nan")
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n")
 
 _USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"))
+_SCIENTIFIC = r"^-?\d(\.\d+)?[eE][-+]\d\d+$"  # as NumPy's savetxt and R write numbers
 _ISO_TIME = "%Y-%m-%dT%H:%M:%S%.fZ"
 
 
@@ -63,14 +64,25 @@ def segment_name(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 
 
 def class_name(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """As `segment_name`, and 1, 1.0, "1" and true are all "1". "01" stays "01"."""
+    """As `segment_name`, and 1, 1.0, "1", "1e+00" and true are all "1". "01" stays "01"."""
     text = segment_name(value, dtype).str.replace(r"^(-?(?:0|[1-9]\d*))[.,]0+$", "${1}")
+    if is_text(dtype):
+        number = pl.when(text.str.contains(_SCIENTIFIC)).then(text).cast(pl.Float64, strict=False)
+        text = pl.coalesce(segment_name(number, pl.Float64()), text)
     return text.replace({"true": "1", "false": "0", "-0": "0"})
+
+
+def class_spelling(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """As `class_name`, but the text `NaN` stays, for a gate to say what it means."""
+    if not is_text(dtype):
+        return class_name(value, dtype)
+    text = value.cast(pl.String).str.strip_chars()
+    return pl.coalesce(class_name(value, dtype), pl.when(text != "").then(text))
 
 
 def class_names(values: Iterable[object]) -> list[str | None]:
     """The classes that values typed in a gate file or a flag stand for."""
-    return _typed(values).select(class_name(pl.first(), pl.String())).to_series().to_list()
+    return _typed(values).select(class_spelling(pl.first(), pl.String())).to_series().to_list()
 
 
 def segment_names(values: Iterable[object]) -> list[str | None]:

@@ -4,45 +4,57 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from cmgate.errors import counted, quoted
+from cmgate.errors import counted, listing, quoted
 from cmgate.gate.model import Gate
+from cmgate.result.run_result import Suspicion
+from cmgate.validation.schema import Validation
 
 
-def label_problems(gate: Gate, labels: pl.DataFrame) -> Iterator[str]:
-    rows, missing = (
-        int(labels["count"].sum()),
-        int(labels.filter(pl.col("name").is_null())["count"].sum()),
-    )
-    column = f"column {quoted(gate.columns.label)}"
+def validate_labels(gate: Gate, labels: pl.DataFrame, validation: Validation) -> None:
+    """`labels` has the `name` and `count` of each label; the name is null where it is missing."""
+    rows = int(labels["count"].sum())
+    missing = int(labels.filter(pl.col("name").is_null())["count"].sum())
     if not labels.height:
         filters = [name for name in ("where", "window") if getattr(gate, name)]
         cause = (
             f"It is empty, or `{'` and `'.join(filters)}` kept none." if filters else "It is empty."
         )
-        yield f"there are no rows to evaluate. {cause}"
-    elif missing == rows:
+        validation.problems.append(f"there are no rows to evaluate. {cause}")
+    if not (missing and gate.columns.label):
+        return
+    column = f"column {quoted(gate.columns.label)}"
+    if missing == rows:
         hint = (
             "Check that the ids match the label table's."
             if gate.label_table
             else "Is it the right column?"
         )
-        yield (
+        validation.problems.append(
             f"there are no rows to evaluate: {column} is missing on all {counted(rows, 'row')}."
             f" {hint}"
         )
-    elif missing > gate.max_missing_labels * rows * (1 + 1e-12):
-        cause = " or an id that the label table lacks" if gate.label_table else ""
-        yield (
-            f"{column} has {counted(missing, 'row')} of {rows:,} ({missing / rows:.2%}) with a"
-            f" missing label{cause}. `max_missing_labels` (--max-missing-labels) allows"
-            f" {gate.max_missing_labels:.2%}: raise it to leave them out."
-        )
+        return
+    cause = " or an id that the label table lacks" if gate.label_table else ""
+    validation.limit_missing(
+        gate.columns.label,
+        labels,
+        gate.max_missing_labels,
+        f"{column} has {counted(missing, 'row')} of {rows:,} ({missing / rows:.2%}) with a missing"
+        f" label{cause}. `max_missing_labels` (--max-missing-labels) allows"
+        f" {gate.max_missing_labels:.2%}: raise it to leave them out.",
+    )
 
 
 def label_warnings(gate: Gate, segments: pl.DataFrame) -> Iterator[str]:
+    unlabelled = segments.filter(pl.col("missing_label") > 0, pl.col("rows") == 0)
+    if unlabelled.height:
+        yield Suspicion(
+            f"{counted(unlabelled.height, 'segment has', 'segments have')} no labels at all, so"
+            f" nothing was judged there: {listing(unlabelled['label'], 3)}."
+        )
     share = pl.col("missing_label") / (pl.col("missing_label") + pl.col("rows"))
     over = segments.with_columns(share=share).filter(
-        pl.col("share") > gate.max_missing_labels + 1e-12
+        pl.col("share") > gate.max_missing_labels + 1e-12, pl.col("rows") > 0
     )
     if over.height:
         worst = over.sort("missing_label", descending=True, maintain_order=True).row(0, named=True)

@@ -1,35 +1,37 @@
 """From the tallies of a multilabel table to each model's counts per label."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
 from cmgate.counting.count import count, tally_of
 from cmgate.errors import quoted
-from cmgate.expressions.values import class_name
 from cmgate.gate.model import Gate
-from cmgate.matrices.classes import settle_classes
+from cmgate.matrices import suspicions
+from cmgate.matrices.class_settling import settle_classes, values_found
 from cmgate.matrices.segments import Segments
-from cmgate.matrices.single_label import LEAK, Matrices, unlabelled_classes
+from cmgate.matrices.single_label import Matrices
 from cmgate.metrics.counts import FORMS, assemble, difference, row_totals, sums
 from cmgate.planning.main_scan import SIDES
+from cmgate.planning.outputs.model_output import Outputs
 from cmgate.planning.plan import Plan
 from cmgate.planning.tag_scan import tag_plan
-from cmgate.validation.schema import Validation, names_found
+from cmgate.validation.schema import Validation
 
 
 class Multilabel:
     """Names the tags of a scan as classes. `plan` is the one that `tag_plan` was made from."""
 
-    def __init__(self, gate: Gate, plan: Plan, validation: Validation) -> None:
+    def __init__(self, gate: Gate, outputs: Outputs, plan: Plan, validation: Validation) -> None:
         self._plan, self._rows, self._tallies = plan, validation.rows, validation.tallies
+        self._naming = outputs.naming
         self._counted = validation.plan  # the plan behind the tallies
         self._sides = [side for side in SIDES if side in plan.outcomes]
         rows = tally_of(self._tallies, ()).frame
         labelled = pl.when("labelled").then(pl.lit("labelled")).alias("name")
         self.labels = rows.group_by(labelled).agg(pl.col("count").sum())
         self._found = {
-            side: names_found(tally_of(self._tallies, (), side).frame, side).drop_nulls("name")
+            side: values_found(
+                tally_of(self._tallies, (), side).frame, side, self._naming
+            ).drop_nulls("name")
             for side in ("actual", *self._sides)
         }
         for side in self._sides:
@@ -45,14 +47,12 @@ class Multilabel:
                 " If so, list the tags in `classes`."
             )
         given = {plan.outcomes[side].column: self._found[side] for side in self._sides}
-        self.classes = settle_classes(
-            gate, self._found["actual"], given, validation, multilabel=True
-        )
+        self.classes = settle_classes(gate, outputs, self._found["actual"], given, validation)
 
     def _named(self, name: str) -> tuple[pl.Series, pl.Series]:
         """The stored tags of a tally, and their names."""
         stored = tally_of(self._tallies, (), name).frame[name].cast(pl.String).unique()
-        return stored, stored.to_frame().select(class_name(pl.first(), pl.String())).to_series()
+        return stored, self._naming.names(stored)
 
     def of_rows(self, side: str) -> pl.Expr:
         """A row's tags as positions of classes. One past the last stands for junk, or silence."""
@@ -75,7 +75,7 @@ class Multilabel:
             return None
         classes = pl.Series(self.classes.names, dtype=pl.String).gather(positions)
         renamed = pl.DataFrame({"name": names, "to": classes}).drop_nulls().unique()
-        return tag_plan(self._plan, renamed, self.classes.names)
+        return tag_plan(self._plan, self._naming, renamed, self.classes.names)
 
     def count(self, segments: Segments) -> Matrices:
         if again := self._plan_again():
@@ -115,8 +115,9 @@ class Multilabel:
             strays = pieces.filter(pl.col("class").is_null()).select("id", "^fp.*$").collect()
             own = assemble(pieces, totals, len(segments), self.classes.names, weighted)
             counts.append(own.with_strays(strays))
-        warnings = _suspicions(
-            rows, self._found["actual"]["name"], self.classes.spellings(self._found["predicted"])
+        predicted = self.classes.spellings(self._found["predicted"])
+        warnings = list(
+            suspicions.of_tags(rows["predicted exact"], self._found["actual"]["name"], predicted)
         )
         return Matrices(
             counts, unlabelled, None, self.classes.junk(self._found["predicted"]), warnings
@@ -131,15 +132,3 @@ class Multilabel:
         )
         rolled = segments.roll(self._tallies, {"class": position.cast(pl.UInt32)}, name)
         return rolled.lazy().group_by("id", "class").agg(sums({cell: pl.lit(True)}, weighted))
-
-
-def _suspicions(rows: pl.DataFrame, labelled: pl.Series, predicted: Sequence[str]) -> list[str]:
-    warnings = []
-    if rows["predicted exact"].all():
-        warnings.append(LEAK)
-    if not predicted:
-        warnings.append("The predictions are constant: none has a tag. Is the model broken?")
-    known = set(labelled.str.to_lowercase())
-    if unseen := [name for name in predicted if name.lower() not in known]:
-        warnings.append(unlabelled_classes(unseen))
-    return warnings

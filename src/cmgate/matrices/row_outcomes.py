@@ -7,6 +7,7 @@ from cmgate.matrices.scanned import ScannedTable
 from cmgate.matrices.single_label import SingleLabel
 from cmgate.metrics.counts import membership
 from cmgate.planning.main_scan import SIDES
+from cmgate.planning.outputs.scores import Scores
 
 
 def _of(side: str) -> pl.Expr:
@@ -25,7 +26,7 @@ class OneLabel:
         self.columns = {"cmgate:actual": actual}
         for side, model in _models(scan).items():
             said = confusion.prediction(model, of_rows=True)
-            self.columns[f"cmgate:{side}"] = confusion.counted_as(said, actual)
+            self.columns[f"cmgate:{side}"] = confusion.counted_as(model, of_rows=True)
             self.columns[f"cmgate:{side} invalid"] = said.is_null()
 
     def right(self, side: str) -> pl.Expr:
@@ -56,20 +57,28 @@ class OneLabel:
     def error(self) -> pl.Expr | None:
         """How far the scores lean away from the label."""
         model, classes = self._scan.models[0], self._scan.measured[0].classes
-        scores = [score.expr.cast(pl.Float64) for score in model.scores]
-        if model.score_classes:
-            scored = list(zip(self._confusion.score_positions(model), scores, strict=True))
-            own = pl.coalesce(pl.when(_ACTUAL.eq(at)).then(score) for at, score in scored)
-            return pl.max_horizontal(pl.when(_ACTUAL.ne(at)).then(s) for at, s in scored) - own
-        if not scores:
+        if model.score is None:
             return None
+        if model.score.classes:
+            return self._margin(model.score, self._confusion.score_positions(model))
+        score = model.score.expr.cast(pl.Float64)
         if classes.positive is None:  # then the score is the confidence in the predicted class
-            return pl.when(self.in_cell("wrong")).then(scores[0]).otherwise(-scores[0])
-        cutoff = self._scan.source.gate.cutoff
-        lean = scores[0] - (0.5 if cutoff is None else cutoff)
+            return pl.when(self.in_cell("wrong")).then(score).otherwise(-score)
+        lean = score - (0.5 if model.row_cutoff is None else model.row_cutoff)
         return (
             pl.when(_ACTUAL.eq(classes.names.index(classes.positive))).then(-lean).otherwise(lean)
         )
+
+    @staticmethod
+    def _margin(scores: Scores, positions: list[int]) -> pl.Expr:
+        """The highest score of another class, less that of the true class."""
+        own = scores.expr.arr.get(
+            _ACTUAL.replace_strict(positions, range(len(positions)), default=None)
+        )
+        falling = scores.expr.arr.sort(descending=True)
+        highest, second = falling.arr.get(0), falling.arr.get(1)
+        rival = pl.when(own == highest).then(second).otherwise(highest)
+        return pl.when(~scores.missing).then(rival.cast(pl.Float64) - own.cast(pl.Float64))
 
 
 class ManyLabels:

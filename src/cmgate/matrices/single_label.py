@@ -1,24 +1,24 @@
 """From the tallies of a binary or multiclass table to each model's confusion matrices."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from cmgate.counting.count import tally_of
 from cmgate.errors import ConfigError, listing, quoted
-from cmgate.expressions.values import class_name, class_names
+from cmgate.expressions.values import class_names
 from cmgate.gate.model import Gate
-from cmgate.matrices.classes import Classes, need_positive, settle_classes, with_positive
-from cmgate.matrices.costs import cell_cost
+from cmgate.matrices import confidence, suspicions
+from cmgate.matrices.class_settling import refuse_doubtful, settle_classes, values_found
+from cmgate.matrices.classes import Classes, need_positive, with_positive
+from cmgate.matrices.costs import cell_cost, with_row_costs
 from cmgate.matrices.segments import Segments
-from cmgate.metrics.counts import Counts, from_matrix
-from cmgate.planning.main_scan import SIDES
-from cmgate.planning.outputs.model_output import Model
+from cmgate.metrics.counts import BUCKET, Counts, from_matrix
+from cmgate.planning.main_scan import SIDES, unsure_flag
+from cmgate.planning.outputs.model_output import Model, Outputs
 from cmgate.result.run_result import Junk
-from cmgate.validation.schema import Validation, names_found
-
-LEAK = "The predictions equal the labels on every row. Has the label leaked into them?"
+from cmgate.validation.schema import Validation
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,152 +30,231 @@ class Matrices:
     matrix: pl.DataFrame | None  # the candidate's
     junk: list[Junk]
     warnings: list[str]
+    abstained: int = 0  # of the candidate's evaluated rows
 
 
 class SingleLabel:
-    """Names the stored outcomes of a scan as classes."""
+    """Names the stored outcomes of a scan as classes.
 
-    def __init__(self, gate: Gate, models: Sequence[Model], validation: Validation) -> None:
-        self._gate, self._plan, self._tallies = gate, validation.plan, validation.tallies
-        self._models = dict(zip(SIDES, models, strict=False))
-        outcomes = list(self._plan.outcomes)
-        self._found = (
-            tally_of(self._tallies, ()).frame.group_by(outcomes).agg(pl.col("count").sum())
-        )
-        self._fill = class_names([gate.label_table and gate.label_table.fill_missing])[0]
-        label = self._filled(class_name(pl.col("actual"), self._found.schema["actual"]), self._fill)
-        named = self._found.with_columns(label=label)
-        self.labels = names_found(named, "label")
-        labelled = named.drop_nulls("label")
-        self._predicted = {s: names_found(labelled, s) for s in self._models if s in outcomes}
-        given = {}
-        for side, found in self._predicted.items():
-            column = self._plan.outcomes[side].column
-            if self._models[side].says == "class":
-                given[column] = found
-            elif gate.invalid_predictions == "error":
-                fix = "Score every row, or count them as errors with `invalid_predictions: wrong`."
-                validation.require(column, found, "with no score", fix)
-        self.classes: Classes = settle_classes(
-            gate, self.labels, given, validation, models[0].score_classes
-        )
+    Its expressions are over a tally's keys, or with `of_rows` over the table's columns.
+    """
 
-    def _filled(self, label: pl.Expr, fill: object, listed: pl.Expr | None = None) -> pl.Expr:
+    def __init__(self, gate: Gate, outputs: Outputs, validation: Validation) -> None:
+        self._gate, self._rows = gate, validation.rows
+        self._plan, self._tallies = validation.plan, validation.tallies
+        self._models = dict(zip(SIDES, outputs.models, strict=False))
+        self._has_labels = outputs.label is not None
+        outcomes = [name for name in self._plan.outcomes if name != BUCKET]
+        self._found = tally_of(self._tallies, ()).frame.select(*outcomes, "count")
+        self._stored = {
+            side: self._found[side].unique()
+            for side in ("actual", *self._models)
+            if side in outcomes and (side == "actual" or self._models[side].says == "class")
+        }
+        self._naming = outputs.naming.having_seen(*self._stored.values())
+        for side, stored in self._stored.items():
+            if side == "actual" or gate.invalid_predictions == "error":
+                refuse_doubtful(self._plan.outcomes[side].column, stored, self._naming, validation)
+
+        typed_fill = class_names([gate.label_table and gate.label_table.fill_missing])[0]
+        self._fill = self._naming.renamed([typed_fill])[0] if typed_fill else None
+        named = self._found.with_columns(name=self._label_name())
+        self.labels = named.group_by("name").agg(pl.col("count").sum()).sort("name")
+        evaluated = named.drop_nulls("name") if self._has_labels else named
+        self._predicted = self._predictions(evaluated, validation)
+        given = {self._plan.outcomes[s].column: self._predicted[s] for s in self._given_sides}
+        every = [self._answers(named, side)["name"] for side in self._given_sides]
+        self.classes: Classes = settle_classes(gate, outputs, self.labels, given, validation, every)
+
+    @property
+    def _given_sides(self) -> list[str]:
+        return [side for side in self._models if side in self._stored]
+
+    def _answers(self, found: pl.DataFrame, side: str) -> pl.DataFrame:
+        """The `name` and `count` of a model's predictions, but for its abstentions."""
+        abstains = pl.col("name").is_in(list(self._naming.abstain)).fill_null(False)
+        return values_found(found, side, self._naming).filter(~abstains)
+
+    def _predictions(self, found: pl.DataFrame, validation: Validation) -> dict[str, pl.DataFrame]:
+        """By side, the `name` and `count` of what may be junk."""
+        predicted = {side: self._answers(found, side) for side in self._given_sides}
+        for side, model in self._models.items():
+            if model.predicted and side not in predicted:
+                unscored = found.filter(pl.col(side).is_null())
+                predicted[side] = values_found(unscored, side, self._naming)
+                if self._gate.invalid_predictions == "error":
+                    validation.require(model.predicted.column, predicted[side], *_no_score(model))
+        return predicted
+
+    def _label_name(self) -> pl.Expr:
+        if not self._has_labels:
+            return pl.lit(None, pl.String)
+        name = self._by_stored("actual", self._names("actual"), of_rows=False)
+        return self._filled(name, self._fill, of_rows=False)
+
+    def _outcome(self, name: str, of_rows: bool) -> pl.Expr:
+        return self._plan.outcomes[name].expr if of_rows else pl.col(name)
+
+    def _filled(self, label: pl.Expr, fill: object, of_rows: bool) -> pl.Expr:
         if "listed" not in self._plan.outcomes:
             return label
-        return (
-            pl.when(pl.col("listed") if listed is None else listed)
-            .then(label)
-            .otherwise(pl.lit(fill))
-        )
+        return pl.when(self._outcome("listed", of_rows)).then(label).otherwise(pl.lit(fill))
 
-    def _position(self, outcome: str, stored: pl.Expr) -> pl.Expr:
-        values = self._found[outcome].unique().to_frame()
-        names = values.select(class_name(pl.first(), values.dtypes[0])).to_series()
-        return stored.replace_strict(
-            values.to_series(), self.classes.positions(names), default=None
-        ).cast(pl.UInt32)
+    def _names(self, side: str) -> pl.Series:
+        return self._naming.names(self._stored[side])
+
+    def _by_stored(self, side: str, values: pl.Series, of_rows: bool) -> pl.Expr:
+        """Look a row's stored value up: `values` has an entry for each one found."""
+        stored = self._outcome(side, of_rows)
+        return stored.replace_strict(self._stored[side], values, default=None).cast(values.dtype)
 
     def truth(self, of_rows: bool = False) -> pl.Expr:
-        """The position of the true class, null if missing: of the table's rows, or of a tally's."""
-        keys = {
-            name: key.expr if of_rows else pl.col(name) for name, key in self._plan.outcomes.items()
-        }
+        """The position of the true class, null if missing."""
+        if not self._has_labels:
+            return pl.lit(None, pl.UInt32)
         fill = self.classes.positions(pl.Series([self._fill], dtype=pl.String)).item()
-        return self._filled(
-            self._position("actual", keys["actual"]), fill, keys.get("listed")
-        ).cast(pl.UInt32)
+        position = self._by_stored("actual", self.classes.positions(self._names("actual")), of_rows)
+        return self._filled(position, fill, of_rows).cast(pl.UInt32)
+
+    def prediction(self, side: str, of_rows: bool = False) -> pl.Expr:
+        """The position of the predicted class; null if it is invalid, or an abstention."""
+        model = self._models[side]
+        if model.predicted is None:
+            return pl.lit(None, pl.UInt32)
+        if model.says == "class":
+            answers = self._names(side).replace(list(self._naming.abstain), None)
+            return self._by_stored(side, self.classes.positions(answers), of_rows)
+        if model.says == "cutoff":
+            positive = self.score_positions(model)[0]
+            positions = [1 - positive, positive]
+        else:
+            positions = self._positions_of(model.classes)
+        stored = self._outcome(side, of_rows).cast(pl.UInt32)
+        return stored.replace_strict(range(len(positions)), positions, return_dtype=pl.UInt32)
+
+    def abstains(self, side: str, of_rows: bool = False) -> pl.Expr:
+        if side not in self._stored or not self._naming.abstain:
+            return pl.lit(False)
+        silent = self._names(side).is_in(list(self._naming.abstain))
+        return self._by_stored(side, silent, of_rows).fill_null(False)
+
+    def counted_as(self, side: str, of_rows: bool = False) -> pl.Expr:
+        """As `prediction`, but in a binary table an invalid one is the other class."""
+        predicted = self.prediction(side, of_rows)
+        if len(self.classes.names) != 2:
+            return predicted
+        other = pl.when(~self.abstains(side, of_rows)).then(1 - self.truth(of_rows))
+        return predicted.fill_null(other)
+
+    def scored(self, model: Model) -> pl.Expr:
+        """A row's true class, if metrics of the model's scores count the row; else null."""
+        side = next(s for s, own in self._models.items() if own.predicted is model.predicted)
+        truth = self.truth(of_rows=True)
+        if not self._naming.abstain:
+            return truth
+        return pl.when(~self.abstains(side, of_rows=True)).then(truth)
 
     def score_positions(self, model: Model) -> list[int]:
         """The class of each of the model's scores."""
-        names = self.classes.names
-        scored = model.score_classes or [
-            need_positive(self.classes, f"The score {quoted(model.scores[0].column)}")
-        ]
-        found = [self.classes.find(name) for name in scored]
-        if model.score_classes and set(found) != set(names):
+        assert model.score is not None
+        if model.score.classes:
+            return self._positions_of(model.score.classes)
+        if model.classes:
+            self._positions_of(model.classes)
+        positive = need_positive(self.classes, f"The score {quoted(model.score.column)}")
+        return [self.classes.names.index(positive)]
+
+    def _positions_of(self, scored: tuple[str, ...]) -> list[int]:
+        names, found = self.classes.names, [self.classes.find(name) for name in scored]
+        if set(found) != set(names):
             raise ConfigError(
                 f"{self._gate.locate('columns', 'score')}there are scores for {listing(scored)},"
                 f" but the classes are {listing(names)}. Give one score for each class."
             )
-        return [names.index(str(name)) for name in found]
+        places = {name: place for place, name in enumerate(names)}
+        return [places[str(name)] for name in found]
 
-    def prediction(self, side: str, of_rows: bool = False) -> pl.Expr:
-        """The position of the predicted class, null if invalid."""
-        model = self._models[side]
-        if model.predicted is None:
-            return pl.lit(None, pl.UInt32)
-        stored = model.predicted.expr if of_rows else pl.col(side)
-        if model.says == "class":
-            return self._position(side, stored)
-        positions = self.score_positions(model)
-        if model.says == "cutoff":
-            positions = [1 - positions[0], positions[0]]
-        return pl.lit(pl.Series(positions, dtype=pl.UInt32)).gather(stored.cast(pl.UInt32))
+    def rank(self, model: Model) -> pl.Expr:
+        """The place of a row's true class in the model's ranking, from 1; infinite if absent."""
+        assert model.ranking is not None
+        assert isinstance(model.ranking.dtype, pl.List)
+        name = self._naming.name(pl.element(), pl.Series(dtype=model.ranking.dtype.inner).dtype)
+        position = self.classes.position(name).cast(pl.Int64).fill_null(-1)
+        distance = model.ranking.expr.list.eval(position) - self.truth(of_rows=True).cast(pl.Int64)
+        place = distance.list.eval(pl.element().abs()).list.arg_min() + 1
+        return pl.when(distance.list.contains(0)).then(place).otherwise(float("inf"))
 
-    def counted_as(self, predicted: pl.Expr, actual: pl.Expr) -> pl.Expr:
-        """In a binary table an invalid prediction is the other class."""
-        return predicted.fill_null(1 - actual) if len(self.classes.names) == 2 else predicted
+    def settled(self, side: str, flags: Mapping[str, int]) -> tuple[Model, str | None]:
+        """The model with its one score as that of the positive class; or without, and why."""
+        model, names, positive = self._models[side], self.classes.names, self.classes.positive
+        if model.score is None:
+            return model, None
+        if model.ranking and model.score.classes and len(model.score.classes) != len(names):
+            return replace(model, score=None), None
+        if model.score.classes or positive is None or model.predicted is None:
+            return model, None
+        is_positive = self.counted_as(side, of_rows=True) == names.index(positive)
+        if model.score_of == "prediction":
+            score = confidence.of_positive_class(model.score, is_positive)
+            return replace(model, score=score, score_of="positive"), None
+        if flags.get(unsure_flag(side)) == 0:
+            said = self.prediction(side, of_rows=True) == names.index(positive)
+            if confidence.overlap(self._rows, self._plan, model.score, said):
+                return replace(model, score=None), confidence.looks_like_confidence(model.score)
+        return model, None
 
     def count(self, segments: Segments) -> Matrices:
         self.classes = with_positive(self.classes, self._gate)
-        names, costs = self.classes.names, cell_cost(self._gate, self.classes)
-        outcomes = {
-            "actual": self.truth(),
-            **{side: self.prediction(side) for side in self._models},
-        }
+        outcomes = {"actual": self.truth()}
+        for side in self._models:
+            outcomes[side] = self.counted_as(side)
+            outcomes[f"{side} invalid"] = self.prediction(side).is_null() & ~self.abstains(side)
+            if self._naming.abstain:
+                outcomes[f"{side} abstained"] = self.abstains(side)
+        if BUCKET in self._plan.outcomes:
+            outcomes[BUCKET] = pl.col(BUCKET)
         rolled = segments.roll(self._tallies, outcomes)
-        unlabelled = (
-            rolled.filter(pl.col("actual").is_null()).group_by("id").agg(pl.col("count").sum())
-        )
-        rolled = rolled.drop_nulls("actual")
-        said = {side: self.counted_as(pl.col(side), pl.col("actual")) for side in self._models}
-        cells = [
-            rolled.with_columns(invalid=pl.col("predicted").is_null(), **said),
-            *(
-                rolled.with_columns(invalid=pl.col(side).is_null(), predicted=said[side]).drop(side)
-                for side in said.keys() & {"baseline"}
-            ),
+        lacks_label = pl.col("actual").is_null() & self._has_labels
+        unlabelled = rolled.filter(lacks_label).group_by("id").agg(pl.col("count").sum())
+
+        cells = [self._cells(rolled, side) for side in self._models]
+        costs, names = cell_cost(self._gate, self.classes), self.classes.names
+        counts = [
+            from_matrix(own.drop_nulls("actual"), len(segments), names, costs) for own in cells
         ]
-        counts = [from_matrix(matrix, len(segments), names, costs) for matrix in cells]
         if "predicted" not in self._predicted:
             return Matrices(counts, unlabelled, None, [], [])
-        given = self._predicted["predicted"]
-        if self._models["predicted"].says != "class":
-            given = given.filter(pl.col("name").is_null())
-        warnings = list(self._suspicions(cells[0].filter(pl.col("id") == 0)))
-        return Matrices(
-            counts, unlabelled, self._matrix(cells[0]), self.classes.junk(given), warnings
-        )
+        overall = cells[0].filter(id=0)
+        warnings = list(suspicions.of_one_label(overall, names, "baseline" in self._predicted))
+        junk = self.classes.junk(self._predicted["predicted"])
+        abstained = 0
+        if "abstained" in overall:
+            abstained = int(overall.filter("abstained", ~lacks_label)["count"].sum())
+        return Matrices(counts, unlabelled, self._matrix(cells[0]), junk, warnings, abstained)
 
-    def _matrix(self, cells: pl.DataFrame) -> pl.DataFrame:
+    def _cells(self, rolled: pl.DataFrame, side: str) -> pl.DataFrame:
+        """One model's cells, as `from_matrix` takes them. Every model has the same rows."""
+        flags = ["invalid", *(["abstained"] if self._naming.abstain else [])]
+        cells = rolled.with_columns(predicted=side, **{flag: f"{side} {flag}" for flag in flags})
+        cells = cells.drop(f"{each} {flag}" for each in self._models for flag in flags)
+        cells = cells.drop("baseline") if side == "baseline" else cells
+        return with_row_costs(cells, self._gate, self.classes, self._rows.name)
+
+    def _matrix(self, cells: pl.DataFrame) -> pl.DataFrame | None:
+        if not self._has_labels:
+            return None
         keys = ["id", "actual", "predicted"]
         names = pl.lit(pl.Series(self.classes.names, dtype=pl.String))
         measures = pl.col(name for name in ("count", "weight") if name in cells)
-        matrix = cells.lazy().group_by(keys).agg(measures.sum()).sort(keys, nulls_last=True)
+        answered = cells.lazy().drop_nulls("actual")
+        answered = answered.filter(~pl.col("abstained")) if "abstained" in cells else answered
+        matrix = answered.group_by(keys).agg(measures.sum()).sort(keys, nulls_last=True)
         return matrix.with_columns(**{side: names.gather(side) for side in keys[1:]}).collect()
 
-    def _suspicions(self, overall: pl.DataFrame) -> Iterator[str]:
-        """Signs of a broken pipeline."""
-        names = self.classes.names
-        actual, predicted = (
-            set(overall["actual"].unique()),
-            set(overall["predicted"].unique()) - {None},
-        )
-        if len(predicted) == 1 and len(actual) > 1:
-            yield (
-                f"The predictions are constant: every one is {quoted(names[min(predicted)])}. Is"
-                " the model broken?"
-            )
-        if overall["predicted"].equals(overall["actual"], check_names=False):
-            yield LEAK
-        if "baseline" in self._predicted and overall["predicted"].equals(
-            overall["baseline"], check_names=False
-        ):
-            yield "The predictions equal the baseline's on every row. Is it the same model?"
-        if unseen := sorted(predicted - actual):
-            yield unlabelled_classes([names[i] for i in unseen])
 
-
-def unlabelled_classes(names: Sequence[str]) -> str:
-    return f"The model predicts {listing(names)}, which no label has."
+def _no_score(model: Model) -> tuple[str, str]:
+    """The problem of a row that gives no prediction, and the fix."""
+    problem = "with no score"
+    if model.classes:
+        problem += f", or not one for each of {len(model.classes):,} classes"
+    return problem, "Score every row, or count them as errors with `invalid_predictions: wrong`."

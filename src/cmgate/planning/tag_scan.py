@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import polars as pl
 
-from cmgate.expressions.values import class_name
 from cmgate.planning.main_scan import SIDES
+from cmgate.planning.outputs.naming import Naming
 from cmgate.planning.plan import ROWS, Key, Plan
 
 _TAG = pl.Categorical(pl.Categories("tags", "cmgate"))
 
 
-def tag_plan(plan: Plan, renamed: pl.DataFrame | None = None, allowed: Sequence[str] = ()) -> Plan:
+def tag_plan(
+    plan: Plan, naming: Naming, renamed: pl.DataFrame | None = None, allowed: Sequence[str] = ()
+) -> Plan:
     """Count each side's tags, those that a prediction has right, and the rows that match exactly.
 
     Sets are compared inside the scan, so each class must have one spelling by then. That is
@@ -25,7 +27,7 @@ def tag_plan(plan: Plan, renamed: pl.DataFrame | None = None, allowed: Sequence[
         item = pl.element().cast(pl.String)
         if renamed is not None:
             item = (
-                class_name(item, pl.String()).replace(renamed["name"], renamed["to"]).drop_nulls()
+                naming.name(item, pl.String()).replace(renamed["name"], renamed["to"]).drop_nulls()
             )
         return tags.list.eval(item.cast(_TAG)).list.unique()
 

@@ -1,103 +1,227 @@
 """A model's columns: its predictions, given or made from its scores."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import polars as pl
 
-from cmgate.expressions.columns import Columns
+from cmgate.errors import ConfigError, DataError, listing, quoted
 from cmgate.expressions.rules import Rule, Value
-from cmgate.expressions.values import class_names
+from cmgate.expressions.values import class_names, usual_pair
 from cmgate.gate.model import Gate
+from cmgate.metrics.definition import Need
+from cmgate.planning.outputs.cells import CellReader, Cells
+from cmgate.planning.outputs.cutoffs import row_cutoff
+from cmgate.planning.outputs.model_scores import (
+    StoredScores,
+    as_probabilities,
+    best,
+    best_first,
+    read_scores,
+)
+from cmgate.planning.outputs.naming import Naming
+from cmgate.planning.outputs.score_shapes import names_where
+from cmgate.planning.outputs.scores import Scores, reaches
 from cmgate.planning.plan import Key
 
-_ROUNDING = 1e-3  # how far a probability may stray outside 0 to 1
-_ROUNDING_OF_SUMS = 0.02  # enough for a few classes saved with two decimals
+__all__ = ["Model", "Outputs", "model_of", "reaches"]
+
+# What only the table can tell: a column named in the gate may hold any shape.
+OF_MODEL: set[Need] = {"prediction", "score", "probabilities", "class scores", "ranking"}
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     """The candidate or a paired baseline, as row expressions."""
 
-    predicted: Key | None
-    # What `predicted` holds: a class, whether the score reaches the cutoff, or the position in
-    # `score_classes` of the highest score.
-    says: Literal["class", "cutoff", "highest"]
-    scores: tuple[Key, ...]  # null where missing
-    score_classes: tuple[str, ...]  # empty for one score, which is of the positive class
-    rules: tuple[Rule, ...]
+    predicted: Key | None = None
+    # What `predicted` holds: a class or a list of tags, whether the score reaches the cutoff, or
+    # the position in `classes` of the highest score.
+    says: Literal["class", "cutoff", "highest"] = "class"
+    score: Scores | None = None
+    # What one score is of; None if the gate does not say. That of the prediction is turned into
+    # that of the positive class once the classes are known.
+    score_of: Literal["positive", "prediction"] | None = None
+    classes: tuple[str, ...] = ()  # all that the model can predict, if its scores name them
+    ranking: Key | None = None  # lists of classes, the best first
+    cutoff: float | None = None  # if there is one for all rows
+    row_cutoff: pl.Expr | None = None
+    rules: tuple[Rule, ...] = ()
+
+    @property
+    def provides(self) -> set[Need]:
+        by_class = self.score and self.score.classes
+        provided: dict[Need, object] = {
+            "prediction": self.predicted,
+            "score": self.score,
+            "probabilities": self.score,
+            "class scores": by_class,
+            "ranking": by_class or self.ranking,
+        }
+        return {need for need, present in provided.items() if present}
+
+    @property
+    def may_be_confidence(self) -> bool:
+        """Whether one score stands beside a prediction, and the gate does not say what it is of."""
+        return bool(self.score and self.predicted and self.says == "class" and not self.score_of)
+
+    @property
+    def scores(self) -> tuple[Key, ...]:
+        if self.score is None:
+            return ()
+        one = self.score
+        return tuple(Key(one.column, one.at(i), one.dtype) for i in range(len(one.classes) or 1))
+
+    @property
+    def score_classes(self) -> tuple[str, ...]:
+        return self.score.classes if self.score else ()
 
     @property
     def unscored(self) -> pl.Expr:
-        return pl.any_horizontal(score.expr.is_null() for score in self.scores)
+        assert self.score is not None
+        return self.score.missing
 
     @property
     def improbable(self) -> pl.Expr:
-        """Rows whose scores are not probabilities."""
-        scores = [score.expr for score in self.scores]
-        outside = [(score < -_ROUNDING) | (score > 1 + _ROUNDING) for score in scores]
-        if self.score_classes:
-            outside.append(
-                (pl.sum_horizontal(scores, ignore_nulls=False) - 1).abs() > _ROUNDING_OF_SUMS
-            )
-        return pl.any_horizontal(outside)
+        assert self.score is not None
+        return self.score.improbable
 
 
-def reaches(score: pl.Expr, dtype: pl.DataType, cutoff: float) -> pl.Expr:
-    """Compared in the score's own precision: a Float32 0.7 reaches a cutoff of 0.7."""
-    return score >= pl.lit(cutoff, pl.Float64).cast(dtype)
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """The labels and the models of one table."""
+
+    label: Key | None
+    labelled: pl.Expr  # true on the rows that have a label
+    models: list[Model]  # the candidate, then any paired baseline
+    naming: Naming
+    multilabel: bool = False
+    classes: tuple[str, ...] = ()  # if indicators or the candidate's scores name them all
+    cluster: tuple[str, ...] = ()  # the columns whose values make a cluster
+    rules: tuple[Rule, ...] = ()
 
 
-def model_of(gate: Gate, columns: Columns) -> Model:
-    roles = gate.columns
-    by_class = roles.score if isinstance(roles.score, dict) else {}
-    names = [roles.score] if isinstance(roles.score, str) else list(by_class.values())
-    numbers = [columns.number(name) for name in names]
-    scores = tuple(map(_score, names, numbers))
-    rules = [
-        rule for name, number in zip(names, numbers, strict=True) for rule in _finite(name, number)
-    ]
-    classes = tuple(map(str, class_names(by_class))) if by_class else ()
-    predicted = None
-    says: Literal["class", "cutoff", "highest"] = "class"
-    if roles.prediction:
-        value = tags_of(columns, roles.prediction, gate.separator)
-        predicted = Key.of(roles.prediction, value)
-        rules.extend(value.rules)
-    elif by_class:
-        predicted, says = Key(", ".join(names), _highest(scores), pl.UInt16()), "highest"
-    elif scores and gate.cutoff is not None:
-        reached = reaches(scores[0].expr, scores[0].dtype, gate.cutoff)
-        predicted, says = Key(names[0], reached, pl.Boolean()), "cutoff"
-    return Model(predicted, says, scores, classes, tuple(rules))
+def model_of(
+    gate: Gate,
+    reader: CellReader,
+    naming: Naming,
+    given: Cells | None,
+    ranking: Cells | None = None,
+    multilabel: bool = False,
+) -> Model:
+    """`given` is the model's own prediction, and `ranking` the list whose first it is."""
+    model = Model(
+        predicted=given.key if given else None,
+        ranking=ranking.key if ranking else None,
+        score_of=gate.score_of,
+        cutoff=gate.cutoff if isinstance(gate.cutoff, float | int) else None,
+        rules=given.rules if given else (),
+    )
+    stored = read_scores(gate, reader, naming)
+    if stored is None:
+        return model
+    if gate.logits:
+        stored = as_probabilities(stored, reader.table, multilabel=multilabel)
+    cutoff = row_cutoff(gate, reader)
+    rules = (*model.rules, *stored.rules, stored.scores.finite)
+    model = replace(
+        model,
+        score=stored.scores,
+        classes=() if stored.partial else stored.scores.classes,
+        row_cutoff=cutoff.expr if cutoff else None,
+        rules=(*rules, *(cutoff.rules if cutoff and not given else ())),
+    )
+    if multilabel:
+        tags = model.predicted or _tags_at(cutoff, stored, gate)
+        return replace(model, predicted=tags, score=None)
+    if stored.listed and stored.partial and not ranking:
+        model = replace(model, ranking=best_first(stored.listed).key)
+    if stored.of_best or stored.scores.classes:
+        model = replace(model, score_of=_score_of(gate, stored))
+    model = _with_positive_score(model, gate, naming)
+    return model if given else _with_prediction(model, stored, cutoff, gate)
 
 
-def tags_of(columns: Columns, name: str, separator: str | None) -> Value:
-    """A column of classes; as a list if it is an array, or text with a separator."""
-    value = columns.with_blanks(name) if separator else columns.get(name)
-    if isinstance(value.dtype, pl.Array):
-        return Value(value.expr.arr.to_list(), pl.List(value.dtype.inner), value.rules)
-    if separator is None or value.dtype.is_nested():
-        return value
-    return Value(value.expr.cast(pl.String).str.split(separator), pl.List(pl.String), value.rules)
+def _score_of(gate: Gate, stored: StoredScores) -> Literal["positive", "prediction"]:
+    """A score beside one class is of that class, unless it is too low to have chosen it."""
+    if not (stored.of_best and stored.listed):
+        return "positive"
+    names, scores = stored.listed.classes.sample, stored.listed.scores.sample
+    alone = (scores.list.len() <= 1).all() and names.explode().n_unique() <= 2
+    too_low = alone and (scores.list.max() < 0.5).any()
+    return gate.score_of or ("positive" if too_low else "prediction")
 
 
-def _score(name: str, number: Value) -> Key:
-    if number.dtype.is_float():
-        return Key(name, number.expr.fill_nan(None), number.dtype)
-    return Key(name, number.expr.cast(pl.Float64), pl.Float64())
+def _with_positive_score(model: Model, gate: Gate, naming: Naming) -> Model:
+    """Of a binary vector, the positive class's entry is the score."""
+    if model.score is None or len(classes := model.score.classes) != 2:
+        return model
+    position = positive_position(classes, gate, naming)
+    return model if position is None else replace(model, score=model.score.only(position))
 
 
-def _finite(name: str, number: Value) -> Iterator[Rule]:
-    yield from number.rules
-    if number.dtype.is_float():
-        fix = "Scores must be finite: clip them where they are made."
-        yield Rule(name, number.expr.is_infinite(), number.expr, "with an infinite score", fix)
+def positive_position(classes: tuple[str, ...], gate: Gate, naming: Naming) -> int | None:
+    """Which of two classes is the positive one, if the gate or their names say so."""
+    if gate.positive is None:
+        pair = usual_pair(classes)
+        wanted = [pair[1] if pair else naming.renames.get("1", "")]
+    else:
+        typed = class_names([gate.positive])[0] or ""
+        wanted = [typed, *naming.renamed([typed])]
+    for names in (classes, tuple(name.lower() for name in classes)):
+        for name in wanted:
+            if (spelt := name if names is classes else name.lower()) in names:
+                return names.index(spelt)
+    return None
 
 
-def _highest(scores: tuple[Key, ...]) -> pl.Expr:
-    """The first of the highest scores, as NumPy's argmax takes it; null if any is missing."""
-    values = [score.expr for score in scores]
-    complete = pl.all_horizontal(value.is_not_null() for value in values)
-    return pl.when(complete).then(pl.concat_arr(values).arr.arg_max().cast(pl.UInt16))
+def _with_prediction(model: Model, stored: StoredScores, cutoff: Value | None, gate: Gate) -> Model:
+    """The score against the cutoff, or else the class with the highest score."""
+    score, column = model.score, stored.scores.column
+    assert score is not None
+    if stored.listed and not cutoff:
+        return replace(model, predicted=best(stored.listed).key)
+    if model.score_of == "prediction":
+        raise ConfigError(
+            f"{gate.locate('score_of')}the score {quoted(column)} is the confidence in the"
+            " predicted class, so it cannot make the prediction. Name the predicted class with"
+            " `prediction` (--prediction), and use no `cutoff`."
+        )
+    if cutoff and score.classes:
+        fix = "Set `positive` (--positive)." if len(score.classes) == 2 else "Remove the cutoff."
+        raise ConfigError(
+            f"{gate.locate('cutoff')}a cutoff applies to the score of the positive class, but"
+            f" {quoted(column)} has scores for {listing(score.classes)}. {fix}"
+        )
+    if cutoff:
+        reached = reaches(score.expr, score.dtype, cutoff.expr)
+        return replace(model, predicted=Key(column, reached, pl.Boolean()), says="cutoff")
+    if stored.scores.classes:
+        highest = Key(column, stored.scores.highest, pl.UInt16())
+        return replace(model, predicted=highest, says="highest")
+    return model
+
+
+def _tags_at(cutoff: Value | None, stored: StoredScores, gate: Gate) -> Key:
+    """The classes whose scores reach the cutoff."""
+    scores = stored.scores
+    if not (scores.classes or stored.listed):
+        raise DataError(
+            f"The labels are lists of tags, but {quoted(scores.column)} is one score. Give a score"
+            " for each class, or the predicted tags as `prediction` (--prediction)."
+        )
+    if cutoff is None:
+        raise ConfigError(
+            f"{gate.locate('columns', 'score')}a row may have several labels, so the highest score"
+            " cannot be the prediction. Set `cutoff` (--cutoff): each class whose score reaches it"
+            " is predicted."
+        )
+    limit = cutoff.expr.cast(scores.dtype)
+    if stored.listed and not gate.logits:
+        reached = (stored.listed.scores.expr - limit).list.eval((pl.element() >= 0).arg_true())
+        tags = stored.listed.classes.expr.list.gather(reached)
+        known = ~stored.listed.scores.expr.list.sum().is_nan()
+        return Key(scores.column, pl.when(known).then(tags), stored.listed.classes.dtype)
+    margins = pl.when(~scores.missing).then(scores.expr.arr.to_list()) - limit
+    flags = margins.list.eval((pl.element() >= 0).cast(pl.Int32))
+    return Key(scores.column, names_where(flags, stored.spellings), pl.List(pl.String))

@@ -1,0 +1,99 @@
+"""Lists and objects that were saved as text: as JSON, or as Python, NumPy, R or SQL print them."""
+
+from collections.abc import Collection
+
+import polars as pl
+
+from cmgate.expressions.spelling import mostly
+
+_OPENING = r"^\s*(?:(?:array|tensor|c|set)?\(|\[|\{)"
+_ENCLOSED = r"(?s)^\s*(?:\[.*\]|\{.*\}|(?:array|tensor|c|set)?\(.*\))\s*$"
+_ONE_WORD = r"""^\s*[\[({][^,'"\d\[({][^,'"]*[\])}]\s*$"""  # such as [PAD], which is a class
+_QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:true|false|nan|-?inf)"
+# What NumPy and PyTorch print around their values.
+_WRAPPED = r"np\.\w+\(([^()]*)\)"
+_ANNOTATION = r",\s*(?:dtype|device|grad_fn)=[^,)]*"
+
+
+def are_nested(sample: pl.Series, classes: Collection[str]) -> bool:
+    """Whether most of this text is lists or objects, and not classes that have brackets."""
+    text = sample.drop_nulls().str.strip_chars()
+    text = text.filter(text != "")
+    enclosed = text.str.contains(_ENCLOSED) & ~text.is_in(list(classes))
+    return mostly(enclosed) and not text.filter(enclosed).str.contains(_ONE_WORD).all()
+
+
+def parse_cells(text: pl.Expr, sample: pl.Series) -> pl.Expr:
+    """The value in each cell, of the type that the sample shows. A cell without one is null."""
+    sample = sample.filter(sample.str.contains(_ENCLOSED))
+    enclosed = pl.when(text.str.contains(_ENCLOSED)).then(text)
+    unquoted = sample.str.replace_all(_QUOTED, "")
+    has_keys = unquoted.str.contains(r"\{[^}]*:").any()
+    has_pairs = mostly(unquoted.str.contains(r"^\s*[\[(]\s*[\[(].*[\])]\s*,\s*(?:array\()?[\[(]"))
+    if (has_keys or has_pairs) and (decoded := _decoded(enclosed, sample)) is not None:
+        return decoded
+    return _items(enclosed, unquoted)
+
+
+def _unwrapped(text: pl.Expr) -> pl.Expr:
+    return text.str.replace_all(_WRAPPED, "${1}").str.replace_all(_ANNOTATION, "")
+
+
+def _items(text: pl.Expr, unquoted_sample: pl.Series) -> pl.Expr:
+    """A flat list, as text items. Spaces part numbers too, as NumPy prints no commas."""
+
+    def inside(cell: pl.Expr) -> pl.Expr:
+        return _unwrapped(cell).str.replace(_OPENING, "")
+
+    rest = unquoted_sample.to_frame().select(inside(pl.first()).str.replace_all(_NUMBER, ""))
+    has_words = rest.to_series().str.contains(r"[^\s,\[\](){}]").any()
+    bare = r"[^\s,\[\](){}][^,\[\]{}]*" if has_words else r"[^\s,\[\](){}]+"
+    tokens = inside(text).str.replace(r"[\])}]\s*$", "").str.extract_all(f"{_QUOTED}|{bare}")
+    token = pl.element()
+    in_quotes = token.str.extract(r"""(?s)^['"](.*)['"]$""").str.replace_all(r"\\(.)", "${1}")
+    json_text = pl.when(token.str.contains(r'^".*\\')).then(token).str.json_path_match("$")
+    word = pl.when(~token.is_in(["None", "null", "NULL"])).then(token)
+    return tokens.list.eval(pl.coalesce(json_text, in_quotes, word))
+
+
+def _python_as_json(text: pl.Expr) -> pl.Expr:
+    return (
+        _unwrapped(text)
+        .str.replace_all(r"array\((\[[^\]]*\])\)", "${1}")
+        .str.replace_all(r""""((?:[^"\\]|\\.)*)"|'((?:[^'"\\]|\\.)*)'""", '"${1}${2}"')
+        .str.replace_all(r"([{,]\s*)(-?\d+(?:\.0)?|True|False)\s*:", '${1}"${2}":')
+        .str.replace_all(r"(^|[\[,:]\s*)\(\(", "${1}[[")
+        .str.replace_all(r"(^|[\[,:]\s*)\(", "${1}[")
+        .str.replace_all(r"""(["\d\]]),?\)""", "${1}]")
+        .str.replace_all(r"([\[,:]\s*)(?:None|nan|NaN)\b", "${1}null")
+        .str.replace_all(r"([\[,:]\s*)(True|False)\b", '${1}"${2}"')
+    )
+
+
+def _valid(json: pl.Expr) -> pl.Expr:
+    """Polars stops at the first cell that is no JSON, so such cells become null first."""
+    return pl.when(json.str.json_path_match("$").is_not_null()).then(json)
+
+
+def _decoded(text: pl.Expr, sample: pl.Series) -> pl.Expr | None:
+    for as_json in (_valid, lambda cell: _valid(_python_as_json(cell))):
+        cells = sample.to_frame().select(as_json(pl.first())).to_series()
+        if mostly(cells.is_not_null()):
+            dtype = cells.str.json_decode(infer_schema_length=None).dtype
+            return as_json(text).str.json_decode(_widened(dtype))
+    return None
+
+
+def _widened(dtype: pl.DataType | pl.datatypes.DataTypeClass) -> pl.DataType:
+    """A type that later cells fit too: they may have fractions, or keys of their own."""
+    if isinstance(dtype, pl.List):
+        return pl.List(_widened(dtype.inner))
+    if isinstance(dtype, pl.Struct):
+        if all(field.dtype.is_numeric() for field in dtype.fields) and not any(
+            field.name.lower() in ("score", "prob", "probability", "confidence")
+            for field in dtype.fields
+        ):
+            return pl.Map(pl.String, pl.Float64)
+        return pl.Struct({field.name: _widened(field.dtype) for field in dtype.fields})
+    return pl.Float64() if dtype.is_numeric() else pl.String()
