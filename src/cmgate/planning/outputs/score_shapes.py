@@ -145,8 +145,8 @@ def _of_class_fields(cells: Cells, fields: Mapping[str, Cells]) -> ByClass:
 def names_where(bits: pl.Expr, names: list[str] | tuple[str, ...]) -> pl.Expr:
     """From lists of 0 and 1, as long as `names`, the names at the ones."""
     places = range(1, len(names) + 1)
-    chosen = (bits * pl.lit(list(places), pl.List(pl.Int32))).list.filter(pl.element() > 0)
-    return chosen.list.eval(pl.element().replace_strict(places, names, return_dtype=pl.String))
+    name = pl.element().replace_strict(places, names, default=None, return_dtype=pl.String)
+    return (bits * pl.lit(list(places), pl.List(pl.Int32))).list.eval(name).list.drop_nulls()
 
 
 def _of_spark_vector(fields: Mapping[str, Cells]) -> ByPosition | None:
