@@ -105,6 +105,11 @@ class Columns:
         with blaming(sql, setting):
             return self._compiler.condition(parse(sql, setting), filtering=True)
 
+    def numeric(self, sql: str, setting: str) -> Value:
+        """The number that the SQL gives for each row."""
+        with blaming(sql, setting):
+            return self._coerce.number(self._compiler.term(parse(sql, setting)))
+
     def within(self, name: str, start: datetime | None, end: datetime) -> Value:
         """True where start <= time < end."""
         term = self._term(name)

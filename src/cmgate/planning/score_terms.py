@@ -1,0 +1,92 @@
+"""Metrics that are means over rows: each row's terms, and the plan that sums them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from cmgate.metrics.score_entries import of_row
+from cmgate.planning.outputs.scores import Scores
+from cmgate.planning.plan import ROWS, Key, Plan
+from cmgate.planning.score_scans import place_among, row_weight
+
+CALIBRATION_BINS = 10
+# Like scikit-learn's calibration curve, a bin includes its upper edge.
+CALIBRATION_BIN = pl.sum_horizontal(
+    (of_row("confidence") > edge).cast(pl.UInt8)
+    for edge in np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1]
+).cast(pl.UInt8)
+
+
+def row_terms(scores: Scores, truth: pl.Expr, positions: Sequence[int]) -> dict[str, pl.Expr]:
+    """What a metric's `term` may use. `positions` are the classes of the scores.
+
+    `of_label` is the probability of the true class, and `rank` its place among the scores.
+    `confidence` is the probability of the positive class, or else the highest, and `outcome` is 1
+    where that class is true.
+    """
+    if not scores.classes:
+        confidence, outcome = scores.expr.cast(pl.Float64).clip(0, 1), truth == positions[0]
+        own = pl.when(outcome).then(confidence).otherwise(1 - confidence)
+        terms = {"squared_error": (1 - own) ** 2}
+    else:
+        width, place = len(positions), place_among(positions, truth)
+        own = scores.expr.arr.get(place).cast(pl.Float64)
+        confidence = scores.expr.arr.max().cast(pl.Float64).clip(0, 1)
+        outcome = scores.expr.arr.arg_max() == place
+        exact = scores.expr.cast(pl.Array(pl.Float64, width))
+        errors = (exact.arr.dot(exact) - own**2).clip(0) + (1 - own) ** 2
+        rank = pl.struct(scores=scores.expr, place=place).map_batches(
+            partial(_rank, _sorted_order(scores.classes)), pl.Float64, is_elementwise=True
+        )
+        terms = {"squared_error": errors / (2 if width == 2 else 1), "rank": rank}
+    least = float(np.finfo(np.float32 if scores.dtype == pl.Float32 else np.float64).eps)
+    return terms | {
+        "of_label": own.clip(least, 1 - least),
+        "confidence": confidence,
+        "outcome": outcome.cast(pl.Float64),
+    }
+
+
+def _sorted_order(classes: Sequence[str]) -> list[int]:
+    numeric = all(name.lstrip("-").isdecimal() for name in classes)
+    ranks = {name: i for i, name in enumerate(sorted(classes, key=float if numeric else str))}
+    return [ranks[name] for name in classes]
+
+
+def _rank(order: Sequence[int], rows: pl.Series) -> pl.Series:
+    """As in scikit-learn, the class that sorts later wins a tie."""
+    scores = rows.struct.field("scores").to_numpy().reshape(len(rows), len(order))
+    place, sorts = rows.struct.field("place").fill_null(0).to_numpy(), np.array(order)
+    own = np.take_along_axis(scores, place[:, None], axis=1)
+    ahead = np.count_nonzero(scores > own, axis=1)
+    tied = np.flatnonzero(np.count_nonzero(scores == own, axis=1) > 1)
+    ahead[tied] += ((scores[tied] == own[tied]) & (sorts > sorts[place[tied], None])).sum(axis=1)
+    return pl.Series(ahead + 1.0)
+
+
+def used_terms(terms: Mapping[str, pl.Expr], users: Sequence[pl.Expr]) -> dict[str, pl.Expr]:
+    """The terms that these expressions refer to, under the names that `of_row` gives them."""
+    used = {name for user in users for name in user.meta.root_names()}
+    named = {of_row(name).meta.output_name(): term for name, term in terms.items()}
+    return {name: term for name, term in named.items() if name in used}
+
+
+def sum_plan(
+    plan: Plan, summed: Mapping[str, pl.Expr], bin_: pl.Expr, terms: Mapping[str, pl.Expr]
+) -> Plan:
+    """Weighted sums of expressions over the rows, and the `total` weight, in each `bin`."""
+    weight = row_weight(plan)
+    return replace(
+        plan,
+        derived=used_terms(terms, [*summed.values(), bin_]),
+        outcomes={"bin": Key("bin", bin_, pl.UInt8())},
+        tallies={ROWS: ("bin",)},
+        measures={name: plan.measures[name] for name in plan.measures.keys() & {"count"}}
+        | {
+            name: term.cast(pl.Float64) if weight is None else term.cast(pl.Float64) * weight
+            for name, term in {**summed, "total": pl.lit(1)}.items()
+        },
+    )
