@@ -1,62 +1,92 @@
 """Arrow IPC files and streams. PyArrow checks their bytes first, as Polars trusts them."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
+import pyarrow as pa
 
-from cmgate.tables.fragment import FrameFragment, Location, unreadable
+from cmgate.tables.formats.arrow_types import is_importable
+from cmgate.tables.formats.batches import batch_fragment
+from cmgate.tables.formats.converted import ConvertedFragment
+from cmgate.tables.formats.metadata import range_index
+from cmgate.tables.fragment import Fragment, Origin, unreadable
 
-FILE_MAGIC, STREAM_MAGIC = b"ARROW1", b"\xff\xff\xff\xff"
-_STREAM_END = STREAM_MAGIC + bytes(4)
+if TYPE_CHECKING:
+    from cmgate.tables.formats.detect import Reader
+
+_STREAM_START = b"\xff\xff\xff\xff"
+_STREAM_END = _STREAM_START + bytes(4)
 
 
-class ArrowFragment(FrameFragment):
-    """The rows of the IPC file at `path`, which may be a copy of those at `location`."""
+class ArrowFragment(ConvertedFragment):
+    """An IPC file that Polars scans in place."""
 
-    def __init__(self, location: Location, path: str) -> None:
-        super().__init__(location, pl.scan_ipc(path, glob=False, hive_partitioning=False))
-        if path != location.path or location.remote:
-            self._unchecked: set[str] = set()
-            self.rows = self.frame.select(pl.len()).collect().item()
-            return
-        import pyarrow
-
-        self._unchecked = set(self.names)
-        with pyarrow.memory_map(path) as file:
-            self.rows = pyarrow.ipc.open_file(file).count_rows()
+    def __init__(self, origin: Origin, schema: Any, rows: int | None = None) -> None:
+        super().__init__(origin, _scan(origin.path), arrow_schema=None if origin.remote else schema)
+        self.rows = rows
+        self._unchecked = set() if origin.remote else set(self.names)
 
     def verify(self, columns: Sequence[str]) -> None:
-        if self._unchecked.isdisjoint(columns):
-            return
-        import pyarrow
-
-        fields = [at for at, name in enumerate(self.names) if name in columns]
-        options = pyarrow.ipc.IpcReadOptions(included_fields=fields)
-        with pyarrow.OSFile(self.location.path) as file:
-            reader = pyarrow.ipc.open_file(file, options=options)
-            for number in range(reader.num_record_batches):
-                reader.get_batch(number).validate(full=True)
-        self._unchecked.difference_update(columns)
+        due = self._unchecked.intersection(columns)
+        if due:
+            positions = [at for at, name in enumerate(self.names) if name in due]
+            for _ in _file_batches(self.location.path, positions):
+                pass
+            self._unchecked -= due
 
 
-def open_stream(location: Location, copy: str) -> ArrowFragment:
-    """A stream has no index, so it is copied to a file that has one."""
-    import pyarrow
+def open_file(origin: Origin, head: bytes, reader: "Reader") -> Fragment:
+    is_stream = head.startswith(_STREAM_START)
+    try:
+        schema, rows = _stream_contents(origin) if is_stream else _file_contents(origin)
+    except pa.ArrowNotImplementedError:
+        # Polars writes 128-bit integers, which only Polars reads.
+        frame = pl.read_ipc_stream(origin.path).lazy() if is_stream else _scan(origin.path)
+        return ConvertedFragment(origin, frame)
+    index = range_index(schema.metadata, rows)
+    distinct = len(set(schema.names)) == len(schema)
+    if not is_stream and not index and distinct and all(map(is_importable, schema.types)):
+        return ArrowFragment(origin, schema, rows)
+    read = partial(_stream_batches if is_stream else _file_batches, origin.path)
+    return batch_fragment(origin, schema, read, rows, index)
 
-    with pyarrow.OSFile(location.path) as file:
+
+def _scan(path: str) -> pl.LazyFrame:
+    return pl.scan_ipc(path, glob=False, hive_partitioning=False)
+
+
+def _file_contents(origin: Origin) -> tuple[Any, int]:
+    with pa.memory_map(origin.path) as file:
+        batches = pa.ipc.open_file(file)
+        return batches.schema, batches.count_rows()
+
+
+def _stream_contents(origin: Origin) -> tuple[Any, int]:
+    with pa.OSFile(origin.path) as file:
         file.seek(-len(_STREAM_END), os.SEEK_END)
         if file.read() != _STREAM_END:
-            raise unreadable(location, "the Arrow stream is cut short")
+            raise unreadable(origin, "the Arrow stream is cut short")
         file.seek(0)
-        stream = pyarrow.ipc.open_stream(file)
-        batches = pyarrow.RecordBatchReader.from_batches(stream.schema, _validated(stream))
-        pl.scan_arrow_c_stream(batches).sink_ipc(copy, compression="lz4")
-    return ArrowFragment(location, copy)
+        schema = pa.ipc.open_stream(file).schema
+    return schema, sum(batch.num_rows for batch in _stream_batches(origin.path, [0]))
 
 
-def _validated(batches: Iterable[Any]) -> Iterator[Any]:
-    for batch in batches:
-        batch.validate(full=True)
-        yield batch
+def _file_batches(path: str, columns: Sequence[int]) -> Iterator[Any]:
+    with pa.OSFile(path) as file:
+        batches = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(included_fields=columns))
+        for number in range(batches.num_record_batches):
+            yield _validated(batches.get_batch(number))
+
+
+def _stream_batches(path: str, columns: Sequence[int]) -> Iterator[Any]:
+    with pa.OSFile(path) as file:
+        options = pa.ipc.IpcReadOptions(included_fields=columns)
+        yield from map(_validated, pa.ipc.open_stream(file, options=options))
+
+
+def _validated(batch: Any) -> Any:
+    batch.validate(full=True)
+    return batch

@@ -1,83 +1,54 @@
-"""Checking the CRC-32 that some writers, Spark among them, store with each Parquet page.
+"""The CRC-32 that some writers, Spark among them, store with each Parquet page.
 
-Polars ignores it, and PyArrow checks it only while decoding. Stepping from one page header to the
-next checks the same bytes without decompressing anything.
+Polars ignores it. PyArrow checks it while decoding, so only files that have one are read twice.
 """
 
-import re
-import zlib
+from collections.abc import Collection
+from typing import Any
 
-_NUMBER = rb"[\x80-\xff]{0,9}[\x00-\x7f]"
-# A page header is a Thrift struct in the compact protocol. Its first fields are 32-bit integers:
-# the page's type, its size, its compressed size and, optionally, the checksum. A struct follows,
-# which starts with the number of values.
-_START = re.compile(
-    rb"\x15(?P<type>%b)\x15%b\x15(?P<size>%b)(?:\x15(?P<crc>%b))?(?=.\x15(?P<values>%b))"
-    % ((_NUMBER,) * 5),
-    re.DOTALL,
-)
-_DICTIONARY_PAGE = 2
-_BINARY, _STRUCT = 8, 12
+import pyarrow as pa
+import pyarrow.parquet as pq
 
+from cmgate.errors import DataError, quoted
+from cmgate.tables.fragment import Origin, shown
 
-def _tags(*types: int) -> bytes:
-    """A pattern for the byte that starts a field of one of these Thrift types."""
-    return b"[%b]" % re.escape(bytes(step << 4 | kind for step in range(1, 16) for kind in types))
-
-
-# Any booleans and integers, and then: the end of a struct, the start of one, or a length of bytes.
-_STEP = re.compile(
-    rb"(?:%b%b|%b)*+(?:(\x00)|(%b)|%b(%b))"
-    % (_tags(4, 5, 6), _NUMBER, _tags(1, 2), _tags(_STRUCT), _tags(_BINARY), _NUMBER)
-)
+_NEXT_INTEGER = 0x15  # in Thrift's compact protocol: the next field, which is a 32-bit integer
+_BATCH_ROWS = 1 << 18
 
 
 def has_checksum(page: bytes) -> bool:
-    """Whether the page header at the start of these bytes holds a checksum."""
-    start = _START.match(page)
-    return start is not None and start["crc"] is not None
+    """Whether the page header at the start of these bytes holds a checksum.
 
-
-def is_intact(chunk: bytes, values: int) -> bool:
-    """Whether a column chunk is a run of whole pages that match their checksums.
-
-    No checksum covers the headers, so their counts must also add up to the footer's `values`.
+    No footer says so. The header starts with three integers, and the checksum is a fourth.
     """
-    view, at = memoryview(chunk), 0
-    while at < len(chunk):
-        start = _START.match(chunk, at)
-        if start is None or (body := _header_end(chunk, start.end())) is None:
-            return False
-        at = body + _int32(start["size"])
-        if start["crc"] is not None and zlib.crc32(view[body:at]) != _int32(start["crc"]):
-            return False
-        if _int32(start["type"]) != _DICTIONARY_PAGE:
-            values -= _int32(start["values"])
-    return at == len(chunk) and not values
+    # A field is a tag and a number. Each ends at its first byte below 0x80.
+    tags = bytes(byte for byte in page[:32] if byte < 0x80)[:8:2]
+    return tags == bytes([_NEXT_INTEGER]) * 4
 
 
-def _header_end(chunk: bytes, at: int) -> int | None:
-    depth = 1
-    while depth:
-        step = _STEP.match(chunk, min(at, len(chunk)))
-        if step is None:
-            return None
-        at = step.end()
-        if step[3]:
-            at += _varint(step[3])
-        else:
-            depth += 1 if step[2] else -1
-    return at
+def verify_checksums(origin: Origin, columns: Collection[str]) -> None:
+    """Raise DataError if a page of these columns does not match its checksum."""
+    with (
+        pa.OSFile(origin.path) as source,
+        pq.ParquetFile(source, page_checksum_verification=True) as file,
+    ):
+        paths = file.reader.column_paths
+        leaves = [leaf for leaf, path in enumerate(paths) if path[0] in columns]
+        for group in range(file.num_row_groups):
+            if _is_intact(file, group, leaves):
+                continue
+            leaf = next((at for at in leaves if not _is_intact(file, group, [at])), leaves[0])
+            raise DataError(
+                f"{shown(origin)} is damaged: column {quoted('.'.join(paths[leaf]))} does not "
+                f"match its checksum in row group {group + 1}. Copy or write the file again."
+            )
 
 
-def _varint(encoded: bytes) -> int:
-    number = 0
-    for byte in reversed(encoded):
-        number = number << 7 | byte & 0x7F
-    return number
-
-
-def _int32(encoded: bytes) -> int:
-    """The bits of a zigzag integer, as an unsigned number."""
-    number = _varint(encoded)
-    return (number >> 1 ^ -(number & 1)) & 0xFFFFFFFF
+def _is_intact(file: Any, group: int, leaves: list[int]) -> bool:
+    """No checksum covers the pages' headers, so their rows must also add up to the footer's."""
+    try:
+        batches = file.reader.iter_batches(_BATCH_ROWS, [group], leaves, use_threads=False)
+        rows = sum(batch.num_rows for batch in batches)
+    except (OSError, pa.ArrowInvalid):
+        return False
+    return bool(rows == file.metadata.row_group(group).num_rows)

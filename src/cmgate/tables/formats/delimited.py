@@ -1,96 +1,169 @@
 """CSV and its relatives, with every cell as text."""
 
 import codecs
-import csv
 import io
-import re
-from collections.abc import Iterator, Sequence, Set
-from contextlib import suppress
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from cmgate.errors import DataError, counted, quoted
-from cmgate.tables.formats.header import Header, find_header, is_empty, row_above
-from cmgate.tables.formats.regular import ByteCensus, survey
-from cmgate.tables.formats.remarks import refuse_totals, refuse_units
-from cmgate.tables.formats.text import ENCODING_FIX, undecodable
-from cmgate.tables.fragment import FrameFragment, Location, unreadable
-from cmgate.tables.scratch import Scratch
+from cmgate.expressions.names import column, folded
+from cmgate.tables.formats import remarks
+from cmgate.tables.formats.header import find_header
+from cmgate.tables.formats.regular import ByteCensus, Dialect, survey
+from cmgate.tables.formats.text import has_zero_bytes, undecodable
+from cmgate.tables.formats.tidy import write_tidy_copy
+from cmgate.tables.fragment import Fragment, FrameFragment, Origin, unreadable
 from cmgate.tables.table import Part
 
+if TYPE_CHECKING:
+    from cmgate.tables.formats.detect import Reader
+
 _TOP_BYTES = 1 << 20
-_LONGEST_CELL = 1 << 26
-_ESCAPE = re.compile(r'\\(["\\])')
-_QUOTING = 'Put quotes around a cell that holds the separator, and write a quote in it as "".'
+_TOP_LINES = 5  # the fewest, however wide the table
+_LARGEST_TOP = 1 << 26
 
 
-class DelimitedFragment(FrameFragment):
+@dataclass(frozen=True)
+class _CsvScan:
+    """How Polars reads the rows of a file exactly. Files that agree on it share one scan."""
+
+    names: tuple[str, ...]  # as the header spells them
+    separator: str
+    skip_lines: int
+    quotes: bool
+    trim_cells: bool
+    drop_empty_rows: bool = False
+    drop_headers: bool = False
+
+    def frame(self, paths: list[str]) -> pl.LazyFrame:
+        """The rows, with columns named by position."""
+        frame = pl.scan_csv(
+            paths,
+            glob=False,
+            separator=self.separator,
+            has_header=False,
+            skip_lines=self.skip_lines,
+            schema={str(at): pl.String for at in range(len(self.names))},
+            quote_char='"' if self.quotes else None,
+            null_values=[""] if self.quotes else None,
+        )
+        if self.drop_empty_rows:
+            frame = frame.filter(pl.any_horizontal(pl.all().str.strip_chars(" ") != ""))
+        if self.drop_headers:
+            frame = frame.filter(~remarks.repeats_header(list(self.names)))
+        if self.trim_cells:
+            frame = frame.select(pl.all().str.strip_chars(" ").replace("", None))
+        return frame
+
+
+class DelimitedFragment(Fragment):
     """A UTF-8 file. Polars scans it in place if it is regular, and otherwise a tidied copy."""
 
     typed = False
     delimited = True
 
-    def __init__(self, location: Location, wanted: Set[str], scratch: Scratch, tags: bool) -> None:
-        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-        top = _top(location)
-        header = find_header(top, wanted)
+    def __init__(self, origin: Origin, reader: "Reader") -> None:
+        top = _top(origin)
+        header = find_header(top, reader.wanted, reader.options.header)
         if header is None:
-            raise unreadable(location, "it has no header line")
-        if line := row_above(top, header, wanted):
-            cause = f"line {line} looks like a row, but the header is on line {header.start + 1}"
-            raise unreadable(location, cause, "Move the header above the rows.")
-        refuse_units(location, header)
-        self._header, self._scratch, self._prepared = header, scratch, False
-        self._keeps_blanks = tags and len(header.cells) == 2
-        self._lines = list(islice(io.StringIO(top, newline=""), header.end))
-        names = [name or f"column_{at}" for at, name in enumerate(header.names, 1)]
-        schema = {str(at): pl.String for at in range(len(names))}
-        super().__init__(location, pl.LazyFrame(schema=schema), names)
+            raise unreadable(origin, "it has no header line")
+        remarks.refuse_doubtful_top(origin, top, header, reader.wanted)
+        self._header, self._scratch = header, reader.scratch
+        # The lines above the rows; where there are none, the first row shows the file's habits.
+        self._lines = list(islice(io.StringIO(top, newline=""), header.end or 1))
+        self._names = tuple(name or f"column_{at}" for at, name in enumerate(header.names, 1))
+        tagged = set(map(folded, reader.options.tag_columns))
+        self._tag_columns = {name for name in self._names if tagged and folded(name) in tagged}
+        schema = reader.schemas.setdefault(self._names, dict.fromkeys(self._names, pl.String()))
+        super().__init__(origin, schema)
+        self._path = origin.path
         if not header.rows and len(top) < _TOP_BYTES // 4:
-            self._prepare()
+            self.scan_key()  # to know that it has no rows
 
     def scan(self, columns: Sequence[str]) -> Part:
-        self._prepare()
-        return super().scan(columns)
+        return self._with_tags(self._alone.scan(columns), columns)
 
-    def _prepare(self) -> None:
-        if self._prepared:
-            return
-        header, path = self._header, self.location.path
-        found = self._regular()
-        if found is None or not found.rows or (found.empty_rows and self._keeps_blanks):
-            path, self.rows = self._tidy_copy()
-            frame = self._scan_csv(path, 0, quotes=True)
+    def scan_key(self) -> Hashable | None:
+        scan = self._scan
+        return scan if len(self.schema) == len(self._names) else None
+
+    def scan_together(
+        self,
+        batch: Sequence[Fragment],
+        columns: Sequence[str],
+        partition_keys: Mapping[str, pl.DataType] | None = None,
+    ) -> Part:
+        if len(batch) == 1:
+            return self.scan(columns)
+        files = [file for file in batch if isinstance(file, DelimitedFragment)]
+        return self._with_tags(self._as_one(files).scan(columns), columns)
+
+    def _with_tags(self, part: Part, columns: Sequence[str]) -> Part:
+        """Text cannot tell a missing value from an empty one. Among tags it means "none"."""
+        filled = [column(n).fill_null("").alias(n) for n in columns if n in self._tag_columns]
+        return Part(part.frame.with_columns(filled), part.rows) if filled else part
+
+    @cached_property
+    def _alone(self) -> FrameFragment:
+        return self._as_one([self])
+
+    def _as_one(self, files: Sequence["DelimitedFragment"]) -> FrameFragment:
+        frame = self._scan.frame([file._path for file in files])
+        whole = FrameFragment(self.location, frame, self._names)
+        whole.rows = sum(file.rows or 0 for file in files)
+        return whole
+
+    @cached_property
+    def _scan(self) -> _CsvScan:
+        """Check every row, once. This also counts them, and may move `_path` to a tidy copy."""
+        header, line = self._header, self._lines[-1]
+        # In a table of two columns of tags, a row of two empty cells is a right prediction.
+        keeps_blanks = bool(self._tag_columns) and len(header.cells) == 2
+        found = self._census()
+        if found is None or not found.rows or (found.empty_rows and keeps_blanks):
+            self._path, skip = self._scratch.path(), 0
+            found = write_tidy_copy(self.location, header, self._path, keeps_blanks)
         else:
-            self.rows = found.rows
-            frame = self._scan_csv(path, self._lines_to_skip(), found.quotes)
-            if found.empty_rows:
-                frame = frame.filter(pl.any_horizontal(pl.all().str.strip_chars(" ") != ""))
-        line = self._lines[-1]
-        if f"{header.separator} " in line or f" {header.separator}" in line:
-            # The header shows that spaces around the separator are layout.
-            frame = frame.select(pl.all().str.strip_chars(" ").replace("", None))
-        refuse_totals(self.location, header, frame)
-        self.frame, self._prepared = frame, True
+            skip = self._lines_to_skip()
+        # The header shows whether spaces around the separator are layout.
+        spaced = f"{header.separator} " in line or f" {header.separator}" in line
+        names = tuple(header.names)
+        scan = _CsvScan(names, header.separator, skip, found.quotes, spaced, found.empty_rows)
+        self.rows = found.rows
+        if found.header_again and not header.given:
+            scan = self._without_headers(scan)
+        remarks.refuse_totals(self.location, header, lambda: scan.frame([self._path]))
+        return scan
 
-    def _regular(self) -> ByteCensus | None:
-        if any(line.endswith("\r") for line in self._lines):
+    def _without_headers(self, scan: _CsvScan) -> _CsvScan:
+        if remarks.could_be_row(self._header.names, scan.frame([self._path])):
+            return scan
+        scan = replace(scan, drop_headers=True)
+        self.rows = scan.frame([self._path]).select(pl.len()).collect(engine="streaming").item()
+        return scan
+
+    def _census(self) -> ByteCensus | None:
+        """What the file holds, if it is regular."""
+        header, line = self._header, self._lines[-1]
+        if any(each.endswith("\r") for each in self._lines):
             return None
-        found = self._survey(quoting=True)
-        if self._header.separator == "\t" and '"' not in self._lines[-1]:
+        path = self.location.path
+        with open(path, "rb") as file:
+            start = sum(map(len, islice(file, header.end)))
+        header_line = b"" if header.given else line.rstrip("\r\n").encode()
+        dialect = Dialect(ord(header.separator), len(header.cells), header_line, quoting=True)
+        found = survey(path, start, dialect)
+        may_be_bare = header.separator == "\t" and (header.given or '"' not in line)
+        if may_be_bare and (found is None or found.quotes):
             # Many writers of TSV never quote, so a quote in free text must not join lines.
-            bare = self._survey(quoting=False) if found is None or found.quotes else None
+            bare = survey(path, start, replace(dialect, quoting=False))
             if bare and (found is None or found.rows != bare.rows):
                 return bare
         return found
-
-    def _survey(self, quoting: bool) -> ByteCensus | None:
-        header, line = self._header, self._lines[-1].rstrip("\r\n").encode()
-        with open(self.location.path, "rb") as file:
-            for _ in range(header.end):
-                file.readline()
-            return survey(file, header.separator, len(header.cells), line, quoting)
 
     def _lines_to_skip(self) -> int:
         """Those to the first row: Polars takes the table's width from the first line it reads."""
@@ -99,96 +172,25 @@ class DelimitedFragment(FrameFragment):
             body = islice(enumerate(file), self._header.end, None)
             return next(number for number, line in body if line.strip(filler))
 
-    def _scan_csv(self, path: str, skip: int, quotes: bool) -> pl.LazyFrame:
-        return pl.scan_csv(
-            path,
-            glob=False,
-            separator=self._header.separator,
-            has_header=False,
-            skip_lines=skip,
-            schema=self.frame.collect_schema(),
-            quote_char='"' if quotes else None,
-            null_values=[""] if quotes else None,
-        )
 
-    def _tidy_copy(self) -> tuple[str, int]:
-        try:
-            return self._copy_rows(backslashes=False)
-        except DataError:
-            # Spark writes a quote inside a cell as \", where others double it.
-            with suppress(DataError):
-                return self._copy_rows(backslashes=True)
-            raise
-
-    def _copy_rows(self, backslashes: bool) -> tuple[str, int]:
-        path, rows = self._scratch.path(), 0
-        with open(path, "w", encoding="utf-8", newline="") as copy:
-            writer = csv.writer(copy, delimiter=self._header.separator, quoting=csv.QUOTE_ALL)
-            for cells in _rows(self.location, self._header, backslashes, self._keeps_blanks):
-                writer.writerow(cells)
-                rows += 1
-        return path, rows
+def open_file(origin: Origin, head: bytes, reader: "Reader") -> Fragment:
+    return DelimitedFragment(origin, reader)
 
 
-def _top(location: Location) -> str:
-    with open(location.path, "rb") as file:
+def _top(origin: Origin) -> str:
+    with open(origin.path, "rb") as file:
         data = file.read(_TOP_BYTES)
+        while len(data) < _LARGEST_TOP and (more := _wider_top(file, data)):
+            data += more
     try:
         top = codecs.getincrementaldecoder("utf-8-sig")().decode(data)
     except UnicodeError as error:
-        raise undecodable(location, error) from None
+        raise undecodable(origin, error) from None
     if "\0" in top:
-        raise _binary(location)
+        raise has_zero_bytes(origin)
     return top
 
 
-def _binary(location: Location) -> DataError:
-    cause = "it has zero bytes in it, so it is damaged, or no table, or not UTF-8"
-    return unreadable(location, cause, ENCODING_FIX.replace("cp1252", "utf-16-le"))
-
-
-def _rows(
-    location: Location, header: Header, backslashes: bool, blanks: bool
-) -> Iterator[list[str]]:
-    """The rows, as wide as the header. Any doubt about which column a cell is in is an error."""
-    names, width = header.names, len(header.cells)
-    named = max(at for at, name in enumerate(names, 1) if name)
-    usual = None
-    for line, cells in _records(location, header, backslashes):
-        blank = is_empty(cells) and not (blanks and len(cells) == width)
-        if blank or [cell.strip('\ufeff "') for cell in cells] == names:
-            continue
-        # Rows may all have more or fewer separators than the header, if only empty cells differ.
-        if usual is None and len(cells) >= named and is_empty(cells[width:]):
-            usual = len(cells)
-        if len(cells) != usual or not is_empty(cells[width:]):
-            cause = (
-                f"line {line:,} has {counted(len(cells), 'cell')} where {usual or width} are "
-                f"expected: {quoted(header.separator.join(cells))}"
-            )
-            short = "Complete the row, or remove it if it is a note or a total."
-            raise unreadable(location, cause, short if len(cells) < (usual or width) else _QUOTING)
-        yield cells[:width] + [""] * (width - len(cells))
-
-
-def _records(
-    location: Location, header: Header, backslashes: bool
-) -> Iterator[tuple[int, list[str]]]:
-    """Each record below the header, with the number of its first line."""
-    line = header.end + 1
-    with open(location.path, encoding="utf-8-sig", newline="") as file:
-        lines = (text.removeprefix("\ufeff") for text in islice(file, header.end, None))
-        if backslashes:
-            lines = (_ESCAPE.sub(lambda m: '""' if m[1] == '"' else m[0], text) for text in lines)
-        reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
-        try:
-            for cells in reader:
-                if "\0" in "".join(cells):
-                    raise _binary(location)
-                yield line, cells
-                line = header.end + reader.line_num + 1
-        except UnicodeError as error:
-            raise undecodable(location, error) from None
-        except csv.Error:
-            cause = f"a quote on line {line:,} is not closed at the end of its cell"
-            raise unreadable(location, cause, _QUOTING) from None
+def _wider_top(file: io.BufferedReader, data: bytes) -> bytes:
+    is_enough = len(data) < _TOP_BYTES or data.count(b"\n") + data.count(b"\r") > 2 * _TOP_LINES
+    return b"" if is_enough else file.read(len(data))

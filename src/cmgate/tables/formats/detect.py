@@ -4,41 +4,37 @@ import os
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 from cmgate.expressions.names import folded
-from cmgate.tables.formats import arrow, parquet, text
-from cmgate.tables.formats.json_lines import JsonFragment
+from cmgate.tables.formats import text
 from cmgate.tables.formats.options import ReadOptions
-from cmgate.tables.fragment import Fragment, Location, unreadable
+from cmgate.tables.formats.registry import (
+    DELIMITED,
+    FOREIGN,
+    FOREIGN_ENDINGS,
+    FORMATS,
+    JSON,
+    PARQUET,
+    FileFormat,
+)
+from cmgate.tables.fragment import Fragment, Origin, unreadable
 from cmgate.tables.scratch import Scratch
 
-PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
-ARROW_ENDINGS = (".arrow", ".arrows", ".feather", ".ipc")
-JSON_LINES_ENDINGS = (".jsonl", ".ndjson")
-DELIMITED_ENDINGS = (".csv", ".tsv", ".tab", ".psv")
-TABLE_ENDINGS = frozenset(
-    (*PARQUET_ENDINGS, *ARROW_ENDINGS, *JSON_LINES_ENDINGS, *DELIMITED_ENDINGS)
-) | {".xlsx", ".xls", ".orc", ".avro"}
 HEAD_BYTES = 4096
+PARQUET_ENDINGS = PARQUET.endings
+ARROW_ENDINGS = FORMATS[1].endings
+JSON_LINES_ENDINGS = JSON.endings
+DELIMITED_ENDINGS = DELIMITED.endings
+TABLE_ENDINGS = frozenset(FOREIGN_ENDINGS).union(*(each.endings for each in FORMATS))
 
-_COMPRESSED = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bz2"}
-_FOREIGN = {
-    b"PK\x03\x04": "an Excel workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
-    b"\xfd7zXZ": "compressed with xz",
-    b"ORC\n": "an ORC file",
-    b"ORC\x11": "an ORC file",
-    b"Obj\x01": "an Avro file",
-    b"SQLite format": "an SQLite database",
-    b"\x80\x04\x95": "a Python pickle",
-    b"\x80\x05\x95": "a Python pickle",
-    b"\x89HDF": "an HDF5 file",
-    b"%PDF": "a PDF document",
-    b"PARE\x00": "encrypted Parquet",
-    b"version https://git-lfs": "a Git LFS pointer, not the file itself",
+_COMPRESSED = {
+    b"\x1f\x8b": "gzip",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    **{b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)},
 }
-MAGIC_NUMBERS = (parquet.MAGIC, arrow.FILE_MAGIC, arrow.STREAM_MAGIC, *_COMPRESSED)
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+MAGIC_NUMBERS = (*PARQUET.magic, *FORMATS[1].magic, *_COMPRESSED)
+_JSON_START = re.compile(r'\s*((\[\s*)?\{\s*["}]|\[\s*\[)')
 
 
 def ending(name: str) -> str:
@@ -52,52 +48,75 @@ def head_of(path: str) -> bytes:
 
 
 class Reader:
-    """Opens the local files of one table."""
+    """Opens the files of one table."""
 
     def __init__(
         self, wanted: Collection[str], options: ReadOptions | str | None, tags: bool = False
     ) -> None:
+        """`wanted` are the names that the run looks for, such as `label` or `meta.region`."""
         self.options = options if isinstance(options, ReadOptions) else ReadOptions(options)
-        self.tags = tags or bool(self.options.tag_columns)
-        self.wanted = {folded(name) for name in wanted}
-        self.encoding = self.options.encoding
+        if tags:
+            self.options = replace(self.options, tag_columns=tuple(wanted))
+        roots = (re.split(r"[.\[]", name)[0] or name for name in wanted)
+        self.wanted = {folded(name) for name in (*wanted, *roots)}
         self.scratch = Scratch()
-        self._schemas: parquet.Schemas = {}
+        self.schemas: dict[object, Any] = {}  # so that files with the same columns share one
 
-    def open(self, location: Location) -> Fragment:
-        head = head_of(location.path)
+    def open(self, origin: Origin) -> Fragment:
+        """A local file, in any format."""
+        head = head_of(origin.path)
         if codec := next((c for magic, c in _COMPRESSED.items() if head.startswith(magic)), None):
-            location = replace(location, path=self._decompressed(location.path, codec))
-            head = head_of(location.path)
+            origin = replace(origin, path=self._decompressed(origin.path, codec))
+            head = head_of(origin.path)
         if not head:
-            raise unreadable(location, "it is empty (0 bytes)", "Check the job that writes it.")
-        if head.startswith(parquet.MAGIC):
-            return parquet.open_parquet(location, head, self._schemas)
-        if head.startswith(arrow.FILE_MAGIC):
-            return arrow.ArrowFragment(location, location.path)
-        if head.startswith(arrow.STREAM_MAGIC):
-            return arrow.open_stream(location, self.scratch.path())
-        if kind := next((k for magic, k in _FOREIGN.items() if head.startswith(magic)), None):
-            raise unreadable(location, f"it is {kind}", "Give the table as CSV or Parquet.")
-        if ending(location.name) in PARQUET_ENDINGS + ARROW_ENDINGS:
-            kind = "Parquet" if ending(location.name) in PARQUET_ENDINGS else "Arrow"
-            raise unreadable(location, f"it is damaged, or not {kind} as its name says")
-        return self._open_text(location, head)
-
-    def _open_text(self, location: Location, head: bytes) -> Fragment:
-        codec = text.codec_of(head, self.encoding)
-        start = _JSON.match(head.decode(codec, "replace"))
-        is_json = start is not None or ending(location.name) in (*JSON_LINES_ENDINGS, ".json")
+            raise unreadable(origin, "it is empty (0 bytes)", "Check the job that writes it.")
+        if found := _binary_format(origin, head):
+            return found.open(origin, head, self)
+        codec = text.codec_of(head, self.options.encoding)
+        is_json = ending(origin.name) in (*JSON.endings, ".json") or bool(
+            _JSON_START.match(head.decode(codec, "replace"))
+        )
         if codec != "utf-8" and (is_json or codec != "utf-8-sig"):
-            location = replace(location, path=text.as_utf8(location, codec, self.scratch))
-        if is_json:
-            return JsonFragment(location, bool(start and start[1]), self.scratch)
-        from cmgate.tables.formats.delimited import DelimitedFragment  # most runs read none
+            origin = replace(origin, path=text.as_utf8(origin, codec, self.scratch))
+        return (JSON if is_json else DELIMITED).open(origin, head, self)
 
-        return DelimitedFragment(location, self.wanted, self.scratch, self.tags)
+    def open_remote(self, origin: Origin) -> Fragment:
+        """A Parquet object, of which only the footer is fetched now."""
+        return PARQUET.open(origin, b"", self)
+
+    def recognises(self, head: bytes) -> bool:
+        """Whether a file that starts with these bytes looks like a part of the table."""
+        if head.startswith(MAGIC_NUMBERS):
+            return True
+        top = folded(head.replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff \r\n"))
+        if top.startswith(("{", "[")):
+            # Below the first line of an object, only a list or an object can be a column.
+            columns = " ".join(re.findall(r'"columns": ?\[[^\]]*|"[^"]*": ?[\[{]', top))
+            rows = top if top.startswith("[") else top.partition("\n")[0] + columns
+            return any(f'"{name}"' in rows for name in self.wanted)
+        from cmgate.tables.formats.header import find_header
+
+        header = find_header(top, self.wanted, self.options.header)
+        if header is None:
+            return False
+        return header.fits if header.given else header.matches(self.wanted) > 0
 
     def _decompressed(self, path: str, codec: str) -> str:
         import pyarrow
 
-        with pyarrow.CompressedInputStream(pyarrow.OSFile(path), codec) as stream:
+        with pyarrow.CompressedInputStream(pyarrow.OSFile(os.fsencode(path)), codec) as stream:
             return self.scratch.copy(stream)
+
+
+def _binary_format(origin: Origin, head: bytes) -> FileFormat | None:
+    """The format that the first bytes show; None for text."""
+    if found := next((each for each in FORMATS if head.startswith(each.magic)), None):
+        return found
+    if kind := next((kind for magic, kind in FOREIGN.items() if head.startswith(magic)), None):
+        raise unreadable(origin, f"it is {kind}", "Give the table as CSV or Parquet.")
+    suffix = ending(origin.name)
+    # Many programs export text under the name .xls.
+    named = (each for each in FORMATS if each.magic and suffix in each.endings and suffix != ".xls")
+    if promised := next(named, None):
+        raise unreadable(origin, f"it is damaged, or not {promised.name} as its name says")
+    return None

@@ -1,62 +1,131 @@
 """Tables that are already in memory."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
-from cmgate.errors import ConfigError
-from cmgate.tables.fragment import FrameFragment, Location, reading
+from cmgate.errors import ConfigError, counted, quoted
+from cmgate.tables.formats.converted import ConvertedFragment
+from cmgate.tables.fragment import Fragment, FrameFragment, Origin, reading
+from cmgate.tables.table import Part
 
-FRAME = Location("the data frame", "")
+FRAME = Origin("the data frame", "")
+_FIX = "Check that the frame can be collected."
 
 
-def open_frame(data: Any) -> FrameFragment:
-    """A Polars frame, lazy or not, a pandas frame, or anything that streams Arrow."""
-    names = None
-    with reading(FRAME, "Check that the frame can be collected."):
-        if any(kind.__module__.partition(".")[0] == "pandas" for kind in type(data).__mro__):
-            data, names = _from_pandas(data)
-        elif not isinstance(data, pl.DataFrame | pl.LazyFrame):
-            data, names = _from_arrow(data)
-        source = FrameFragment(FRAME, data.lazy(), names)
+class ArraysFragment(ConvertedFragment):
+    """Arrow arrays. Each goes to Polars on first use, so an unused column costs nothing."""
+
+    def __init__(self, table: Any) -> None:
+        from cmgate.tables.formats.arrow_types import polars_types
+
+        self._table = table
+        self._series: dict[int, pl.Series] = {}
+        dtypes = {str(at): dtype for at, dtype in enumerate(polars_types(table.schema))}
+        super().__init__(FRAME, pl.LazyFrame(schema=dtypes), table.column_names, table.schema)
+        self.rows = table.num_rows
+
+    def scan(self, columns: Sequence[str]) -> Part:
+        from cmgate.tables.formats.arrow_types import to_series
+
+        table, wanted = self._table, set(columns)
+        positions = [at for at, name in enumerate(self.names) if name in wanted] or [0]
+        for at in set(positions) - self._series.keys():
+            self._series[at] = to_series(table.column(at), table.schema.field(at))
+        frame = pl.LazyFrame({str(at): self._series[at] for at in positions})
+        names = [self.names[at] for at in positions]
+        part = FrameFragment(FRAME, frame, names).scan(columns)
+        return Part(self.schema.converted(part.frame, columns), self.rows)
+
+
+def open_frame(data: Any) -> Fragment:
+    """A Polars or pandas frame, a dict of columns, or anything that streams Arrow."""
+    with reading(FRAME, _FIX):
+        if not isinstance(data, pl.DataFrame | pl.LazyFrame):
+            return ArraysFragment(_arrow_table(data))
+        fragment = ConvertedFragment(FRAME, data.lazy())
     if isinstance(data, pl.DataFrame):
-        source.rows = data.height
-    return source
+        fragment.rows = data.height
+    return fragment
 
 
-def _from_arrow(data: Any) -> tuple[pl.DataFrame, list[str]]:
-    import pyarrow
+def _arrow_table(data: Any) -> Any:
+    import pyarrow as pa
 
-    if not hasattr(data, "__arrow_c_stream__"):
-        raise _not_a_table(data)
-    table = pyarrow.table(data)
-    return _by_position(table.columns), table.column_names
+    from cmgate.tables.formats.metadata import range_index
 
-
-def _from_pandas(data: Any) -> tuple[pl.DataFrame, list[str]]:
-    import pyarrow
-
-    if not hasattr(data, "columns"):
-        raise _not_a_table(data)
-    levels = [name for name in data.index.names if name is not None and name not in data.columns]
-    columns = [*data.items(), *((name, data.index.get_level_values(name)) for name in levels)]
-    arrays = []
-    for _, values in columns:
-        try:
-            arrays.append(pl.Series(pyarrow.array(values, from_pandas=True)))
-        except (pyarrow.ArrowException, pl.exceptions.PolarsError, OverflowError, TypeError):
-            # Objects of mixed types, such as 1 and "1", name the same classes as text.
-            arrays.append(pl.Series(pyarrow.array(values.astype("string"), from_pandas=True)))
-    return _by_position(arrays), [str(name) for name, _ in columns]
-
-
-def _by_position(arrays: list[Any]) -> pl.DataFrame:
-    """A frame whose columns are named by number, as their own names may repeat."""
-    return pl.DataFrame({str(at): array for at, array in enumerate(arrays)})
+    if isinstance(data, Mapping):
+        return _table_of(list(data.items()))
+    if _is_from(data, "pandas") and hasattr(data, "columns"):
+        index = data.index
+        levels = [name for name in index.names if name is not None and name not in data.columns]
+        return _table_of([*data.items(), *((n, index.get_level_values(n)) for n in levels)])
+    if _is_from(data, "numpy") and getattr(data, "dtype", None) is not None and data.dtype.names:
+        return _table_of([(name, data[name]) for name in data.dtype.names])
+    if _is_from(data, "pandas") or not hasattr(data, "__arrow_c_stream__"):
+        raise ConfigError(
+            f"The data is a {type(data).__name__}, which is not a table. Give a path, a list of "
+            "paths, a Polars or pandas frame, an Arrow table, or a dict of arrays."
+        )
+    table = pa.table(data)
+    index = range_index(table.schema.metadata, table.num_rows)
+    if index and index.name not in table.column_names:
+        return table.append_column(index.name, pa.array(index.values, pa.int64()))
+    return table
 
 
-def _not_a_table(data: object) -> ConfigError:
-    return ConfigError(
-        f"The data is a {type(data).__name__}, which is not a table. "
-        "Give a path, a list of paths, a Polars or pandas frame, or an Arrow table."
-    )
+def _table_of(columns: Sequence[tuple[object, Any]]) -> Any:
+    """Columns are matched by position, whatever index a pandas series has."""
+    import pyarrow as pa
+
+    if not columns:
+        raise ConfigError("The data has no columns. Give at least the labels and predictions.")
+    names = [str(name) for name, _ in columns]
+    arrays = [_array(name, values) for name, (_, values) in zip(names, columns, strict=True)]
+    for name, array in zip(names, arrays, strict=True):
+        if len(array) != len(arrays[0]):
+            raise ConfigError(
+                f"Column {quoted(name)} has {counted(len(array), 'value')}, but "
+                f"{quoted(names[0])} has {len(arrays[0]):,}. Give one value for each row."
+            )
+    return pa.table(arrays, names=names)
+
+
+def _array(name: str, values: Any) -> Any:
+    import numpy as np
+    import pyarrow as pa
+
+    from cmgate.tables.formats.python_values import to_arrow
+
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    if isinstance(values, pl.Series):
+        if values.dtype in (pl.Object, pl.Int128, pl.UInt128):
+            return to_arrow(values.to_list())
+        return values.to_arrow(compat_level=pl.CompatLevel.newest())
+    if isinstance(values, str | bytes | Mapping | set) or not hasattr(values, "__iter__"):
+        raise ConfigError(
+            f"Column {quoted(name)} is a {type(values).__name__}, which is not one value for "
+            "each row. Give an array, a list or a series."
+        )
+    if hasattr(values, "toarray"):  # a sparse matrix of SciPy
+        values = values.toarray()
+    elif hasattr(values, "detach"):  # a tensor of PyTorch
+        values = values.detach().cpu().numpy()
+    if _is_from(values, "pandas") and values.ndim == 1:
+        return to_arrow(values.to_numpy() if hasattr(values, "sparse") else values)
+    if not hasattr(values, "__array__"):
+        return to_arrow(values if isinstance(values, list | tuple) else list(values))
+    values = np.asarray(values) if isinstance(values, np.matrix) else np.asanyarray(values)
+    if values.ndim < 2 or values.shape[1:] == (1,):
+        return to_arrow(values.reshape(-1))
+    width = int(np.prod(values.shape[1:]))
+    items = to_arrow(values.reshape(-1))
+    if isinstance(items, pa.ChunkedArray):
+        items = items.combine_chunks()
+    return pa.FixedSizeListArray.from_arrays(items, width)
+
+
+def _is_from(data: object, package: str) -> bool:
+    return any(kind.__module__.partition(".")[0] == package for kind in type(data).__mro__)

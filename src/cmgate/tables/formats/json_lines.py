@@ -1,35 +1,67 @@
-"""JSON Lines, and JSON arrays of objects."""
+"""JSON files. Each is parsed once into an Arrow file, with the keys and types of all its rows."""
 
 import json
 import os
-from collections import defaultdict
+import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from cmgate.errors import quoted
-from cmgate.tables.formats.arrow import ArrowFragment
+from cmgate.errors import DataError, private, quoted
+from cmgate.tables.formats import json_documents
+from cmgate.tables.formats.detect import ending
+from cmgate.tables.formats.python_values import MOST_FIELDS, Shape, settled_array
+from cmgate.tables.formats.registry import JSON
 from cmgate.tables.formats.text import undecodable
-from cmgate.tables.fragment import Location, unreadable
-from cmgate.tables.scratch import Scratch
+from cmgate.tables.fragment import Fragment, FrameFragment, Origin, unreadable
+
+if TYPE_CHECKING:
+    from cmgate.tables.formats.detect import Reader
 
 _FIX = "Write one JSON object on each line."
-_LARGEST_ARRAY = 1 << 27  # bytes; unlike lines, an array is parsed whole
+_LARGEST_DOCUMENT = 1 << 27  # bytes; unlike lines, a document is parsed whole
+_ROWS_PROBED = 2 * MOST_FIELDS
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_SPACE = re.compile(r"[\s\ufeff]*")
+_DECODER = json.JSONDecoder(
+    parse_constant=lambda word: None if word == "NaN" else word.replace("Infinity", "inf"),
+    parse_int=lambda digits: int(digits) if len(digits) < 38 else digits,
+)
 
 
-class JsonFragment(ArrowFragment):
-    """A UTF-8 file, parsed once into Arrow, with the keys and types of all its rows."""
-
+class JsonFragment(FrameFragment):
     typed = False
 
-    def __init__(self, location: Location, is_array: bool, scratch: Scratch) -> None:
-        copy = scratch.path()
-        if is_array or not _parsed(location.path, copy):
-            tidy = _tidy_copy(location, is_array, scratch)
-            _parse(tidy, copy)
-        super().__init__(location, copy)
+    def __init__(self, origin: Origin, copy: str, names: list[str] | None = None) -> None:
+        super().__init__(origin, pl.scan_ipc(copy, glob=False, hive_partitioning=False), names)
+        self.rows = self.frame.select(pl.len()).collect().item()
+
+
+def open_file(origin: Origin, head: bytes, reader: "Reader") -> Fragment:
+    copy = reader.scratch.path()
+    try:
+        if not _is_lines(origin):
+            return _open_document(origin, reader, copy)
+        if not _parsed(origin.path, copy):
+            _parse(_tidy_copy(origin, reader.scratch.path()), copy)
+    except UnicodeError as error:
+        raise undecodable(origin, error) from None
+    except RecursionError:
+        raise unreadable(origin, "its JSON is nested too deeply", _FIX) from None
+    return JsonFragment(origin, copy)
+
+
+def _is_lines(origin: Origin) -> bool:
+    """Whether the first line is a whole object, and either more follow or the name says so."""
+    with open(origin.path, encoding="utf-8") as file:
+        lines = filter(None, map(str.strip, iter(lambda: file.readline(_LARGEST_DOCUMENT), "")))
+        first = next(lines, "")
+        if not (first.startswith("{") and first.endswith("}")):
+            return False
+        if ending(origin.name) in JSON.endings:
+            return True
+        return next(lines, "").startswith(("{", "\ufeff"))
 
 
 def _parse(path: str, copy: str) -> None:
@@ -39,81 +71,71 @@ def _parse(path: str, copy: str) -> None:
 
 
 def _parsed(path: str, copy: str) -> bool:
+    """Whether Polars took the file as it is."""
     try:
+        with open(path, "rb") as file:
+            probed = pl.scan_ndjson(file, infer_schema_length=_ROWS_PROBED).collect_schema()
+        # Where each row brings keys of its own, Polars' time grows with the square of the rows.
+        if any(map(_has_many_fields, probed.dtypes())):
+            return False
         _parse(path, copy)
     except _FAILURES:
         return False
     return True
 
 
-def _tidy_copy(location: Location, is_array: bool, scratch: Scratch) -> str:
+def _has_many_fields(dtype: object) -> bool:
+    if isinstance(dtype, pl.Struct):
+        fields = dtype.fields
+        return len(fields) > MOST_FIELDS or any(_has_many_fields(each.dtype) for each in fields)
+    return isinstance(dtype, pl.List) and _has_many_fields(dtype.inner)
+
+
+def _tidy_copy(origin: Origin, path: str) -> str:
     """A copy without what Python writes and Polars refuses: NaN, and true beside numbers."""
-    if is_array and os.path.getsize(location.path) > _LARGEST_ARRAY:
-        raise unreadable(location, f"it is one JSON array of over {_LARGEST_ARRAY >> 20} MiB", _FIX)
-    shape = _Shape()
-    for row in _objects(location, is_array):
-        shape.add(row)
-    path = scratch.path()
+    shape = Shape(_objects(origin))
     with open(path, "w", encoding="utf-8") as copy:
-        for row in _objects(location, is_array):
-            copy.write(json.dumps(shape.settled(row)) + "\n")
+        copy.writelines(json.dumps(shape.settled_fields(row)) + "\n" for row in _objects(origin))
     return path
 
 
-class _Shape:
-    """The types found at one place in the rows, and the shapes below it."""
-
-    def __init__(self) -> None:
-        self._types: set[type] = set()
-        self._below: defaultdict[str | None, _Shape] = defaultdict(_Shape)
-
-    def add(self, value: object) -> None:
-        if value is not None:
-            self._types.add(float if type(value) is int else type(value))
-        if isinstance(value, dict):
-            for key, item in value.items():
-                self._below[key].add(item)
-        elif isinstance(value, list):
-            for item in value:
-                self._below[None].add(item)
-
-    def settled(self, value: object) -> object:
-        """The value, as text wherever the rows disagree on a type."""
-        if len(self._types) > 1:
-            return value if isinstance(value, str | None) else json.dumps(value)
-        if isinstance(value, dict):
-            return {key: self._below[key].settled(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._below[None].settled(item) for item in value]
-        return value
+def _objects(origin: Origin) -> Iterator[dict[str, Any]]:
+    with open(origin.path, encoding="utf-8") as file:
+        for number, line in enumerate(file, 1):
+            for row in _values(origin, line.rstrip(), number):
+                if not isinstance(row, dict):
+                    cause = f"line {number:,} holds{private(f' {quoted(row)}, which is')} no object"
+                    raise unreadable(origin, cause, _FIX)
+                yield row
 
 
-def _constant(word: str) -> str | None:
-    return None if word == "NaN" else word.replace("Infinity", "inf")
+def _open_document(origin: Origin, reader: "Reader", copy: str) -> Fragment:
+    if os.path.getsize(origin.path) > _LARGEST_DOCUMENT:
+        cause = f"it has over {_LARGEST_DOCUMENT >> 20} MiB, and its first line is no whole row"
+        raise unreadable(origin, cause, _FIX)
+    with open(origin.path, encoding="utf-8") as file:
+        values = list(_values(origin, file.read(), 1))
+    if len(values) == 1:
+        columns = json_documents.columns_of(origin, values[0], reader.wanted, reader.options.header)
+    else:  # objects over several lines each, as jq prints them
+        columns = json_documents.from_records(origin, values)
+    arrays = {str(at): settled_array(cells) for at, (_, cells) in enumerate(columns)}
+    pl.DataFrame(arrays).write_ipc(copy, compression="lz4")
+    return JsonFragment(origin, copy, [name for name, _ in columns])
 
 
-def _integer(digits: str) -> int | str:
-    return int(digits) if len(digits) < 38 else digits
-
-
-def _objects(location: Location, is_array: bool) -> Iterator[dict[str, Any]]:
-    decode = json.JSONDecoder(parse_constant=_constant, parse_int=_integer).decode
-    with open(location.path, encoding="utf-8") as file:
+def _values(origin: Origin, text: str, first_line: int) -> Iterator[Any]:
+    """The JSON values that follow one another in the text."""
+    at = 0
+    while (space := _SPACE.match(text, at)) and space.end() < len(text):
         try:
-            for number, text in enumerate([file.read()] if is_array else file):
-                line = text.removeprefix("\ufeff")
-                if not line.strip():
-                    continue
-                try:
-                    value = decode(line if is_array else line.rstrip())
-                except json.JSONDecodeError as error:
-                    near = quoted(line[max(0, error.pos - 40) : error.pos + 15].strip())
-                    cause = f"line {number + error.lineno:,} is not valid JSON, near {near}"
-                    raise unreadable(location, cause, _FIX) from None
-                for row in value if is_array else [value]:
-                    if not isinstance(row, dict):
-                        where = "its array" if is_array else f"line {number + 1:,}"
-                        raise unreadable(location, f"{where} holds {quoted(row)}", _FIX)
-                    yield row
-        except UnicodeError as error:
-            raise undecodable(location, error) from None
+            value, at = _DECODER.raw_decode(text, space.end())
+        except json.JSONDecodeError as error:
+            raise _invalid(origin, error, first_line) from None
+        yield value
+
+
+def _invalid(origin: Origin, error: json.JSONDecodeError, first_line: int) -> DataError:
+    near = quoted(error.doc[max(0, error.pos - 40) : error.pos + 15].strip())
+    cause = f"line {first_line + error.lineno - 1:,} is not valid JSON{private(', near ' + near)}"
+    return unreadable(origin, cause, _FIX)

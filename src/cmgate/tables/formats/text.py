@@ -3,8 +3,8 @@
 import codecs
 import shutil
 
-from cmgate.errors import ConfigError, DataError, quoted
-from cmgate.tables.fragment import Location, unreadable
+from cmgate.errors import ConfigError, DataError, private, quoted
+from cmgate.tables.fragment import Origin, unreadable
 from cmgate.tables.scratch import Scratch
 
 _MARKS = {
@@ -12,7 +12,7 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-ENCODING_FIX = "Name its encoding, as in `encoding: cp1252` or `--encoding cp1252`."
+_ENCODING_FIX = "Name its encoding, as in `encoding: cp1252` or `--encoding cp1252`."
 
 
 def codec_of(head: bytes, encoding: str | None) -> str:
@@ -28,23 +28,29 @@ def codec_of(head: bytes, encoding: str | None) -> str:
     return codecs.lookup(name).name
 
 
-def as_utf8(location: Location, codec: str, scratch: Scratch) -> str:
+def as_utf8(origin: Origin, codec: str, scratch: Scratch) -> str:
     """The path of a copy in unmarked UTF-8, with a line feed after each line."""
     path = scratch.path()
     try:
         with (
-            open(location.path, encoding=codec) as text,
+            open(origin.path, encoding=codec) as text,
             open(path, "w", encoding="utf-8", newline="") as copy,
         ):
             shutil.copyfileobj(text, copy, 1 << 20)
     except UnicodeError as error:
-        raise undecodable(location, error) from None
+        raise undecodable(origin, error) from None
     return path
 
 
-def undecodable(location: Location, error: UnicodeError) -> DataError:
+def undecodable(origin: Origin, error: UnicodeError) -> DataError:
     if not isinstance(error, UnicodeDecodeError):
-        return unreadable(location, error, ENCODING_FIX)
-    near = error.object[max(0, error.start - 12) : error.end + 12]
-    cause = f"it is not {error.encoding.upper()} text, as in {repr(near)[1:]}"
-    return unreadable(location, cause.replace("CHARMAP", "valid"), ENCODING_FIX)
+        return unreadable(origin, error, _ENCODING_FIX)
+    near = error.object[max(0, error.start - 12) : error.start + 13]
+    codec = error.encoding.upper().replace("CHARMAP", "valid")
+    cause = f"it is not {codec} text{private(', as in ' + repr(near)[1:])}"
+    return unreadable(origin, cause, _ENCODING_FIX)
+
+
+def has_zero_bytes(origin: Origin) -> DataError:
+    cause = "it has zero bytes in it, so it is damaged, or no table, or not UTF-8"
+    return unreadable(origin, cause, _ENCODING_FIX.replace("cp1252", "utf-16-le"))

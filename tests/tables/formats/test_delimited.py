@@ -10,6 +10,7 @@ import pytest
 
 from cmgate.errors import ConfigError, DataError
 from cmgate.tables.formats import regular
+from cmgate.tables.formats.options import ReadOptions
 from cmgate.tables.open_table import open_table
 
 CLEAN = "id,label,pred,country\n01234,1,0,NA\n2,0,,Côte\n"
@@ -194,3 +195,53 @@ def test_a_header_is_found_by_names_whose_accents_are_decomposed(tmp_path):
         "Export;of;today\na;b;c\nd;e;f\nre\u0301el,pre\u0301vu\n1,0\n", encoding="utf-8"
     )
     assert open_table(path, ["réel", "prévu"]).schema.names() == ["re\u0301el", "pre\u0301vu"]
+
+
+def test_the_callers_limit_on_csv_cells_is_left_alone(put, read):
+    limit, long = csv.field_size_limit(), "x" * 200_000
+    assert read(put("t.csv", f'label,text\n1,{long}\n0,5" disk\n'))["text"][0] == long
+    assert csv.field_size_limit() == limit < len(long)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN + "3,secret\n",
+        CLEAN + "Total,31415,0,\n",
+        "label,pred\nsecret,secret\n" + "1,0\n" * 5,
+        CLEAN.encode() + b"secret\xff\n",
+    ],
+)
+def test_quoted_cells_are_private(text, put, read):
+    with pytest.raises(DataError, match=r"secret|31415") as caught:
+        read(put("t.csv", text))
+    assert "secret" not in caught.value.shareable
+    assert "31415" not in caught.value.shareable
+
+
+def test_an_empty_cell_of_tags_is_no_tags_in_text_alone(put):
+    put("t/a.csv", "id,label,note\n1,,\n")
+    put("t/b.parquet", {"id": ["2", "3"], "label": [None, "x"], "note": ["", None]})
+    table = open_table("t", ["id", "label"], ReadOptions(tag_columns=("Label",)))
+    found = [row for part in table.parts(["label", "note"]) for row in part.frame.collect().rows()]
+    assert found == [("", None), (None, ""), ("x", None)]
+
+
+def test_small_files_share_one_scan(put, read):
+    for number in range(30):
+        put(f"t/{number:02}.csv", f"label,pred\n{number},0" + "\n" * (number % 2))
+    (part,) = open_table("t", ["label"]).parts(["label"])
+    assert part.frame.explain().count("SCAN") == 1
+    assert read("t")["label"].to_list() == [str(number) for number in range(30)]
+
+
+@pytest.mark.parametrize("cell", ["a", '"a\nb,c\n"'])
+def test_threads_find_what_one_would(cell, put, read, refusal, monkeypatch):
+    monkeypatch.setattr(regular, "_BLOCK", 16)
+    monkeypatch.setattr(regular, "_STRETCH_BLOCKS", 1)
+    monkeypatch.setattr(regular.pl, "thread_pool_size", lambda: 4)
+    rows = [f"{number},{cell}\n" for number in range(20)]
+    assert read(put("t.csv", "".join(["label,pred\n", *rows]))).height == 20
+    for at in range(1, 20):
+        text = "".join(["label,pred\n", *rows[:at], "1\n", *rows[at:]])
+        assert "has 1 cell where 2" in refusal(put("t.csv", text))
