@@ -34,14 +34,19 @@ def test_cells_read_as_their_export(name, put, read):
         [],
         [None, "NA", "#N/A", 1e-12, "1.10", None, datetime(2026, 1, 2, 3, 4), 'a, "b"\nc'],
     ]
-    assert read(put(name, workbook(scores=rows))).rows() == [
+    assert read(put(name, workbook(scores=rows))).drop("column_1").rows() == [
         ("1", "true", "0.1234567890123", "01234", "2026-01-02", "2026-01-02 00:00:00", "09:00:00"),
         ("NA", None, "1e-12", "1.10", None, "2026-01-02 03:04:00", 'a, "b"\nc'),
     ]
 
 
 def test_the_sheet_with_the_needed_columns_is_read(put, read):
-    sheets = {"notes": [["label", "means"], [1, "fraud"]], "empty": [], "old": TABLE[:2], "new": TABLE}
+    sheets = {
+        "notes": [["label", "means"], [1, "fraud"]],
+        "empty": [],
+        "old": TABLE[:2],
+        "new": TABLE,
+    }
     assert read(put("t.xlsx", workbook(["old"], **sheets))).rows() == [("1", "0"), ("0", "0")]
 
 

@@ -16,7 +16,8 @@ NAMES = ("label", "age", "region")
 
 
 def rows(data, names, **options):
-    parts = open_table(data, names, ReadOptions(**options)).parts(names)
+    table = open_table(data, names, ReadOptions(**options))
+    parts = table.parts(names)
     frame = pl.concat(part.frame.collect() for part in parts)
     assert frame.height == sum(part.rows for part in parts)
     return frame.rows()

@@ -2,6 +2,7 @@
 
 import re
 import zoneinfo
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -9,6 +10,7 @@ import pyarrow as pa
 from pyarrow import types
 
 _MOST_DIGITS = 38  # of a decimal in Polars
+_TEXT, _FLOAT = pa.string(), pa.float64()
 
 
 class _NoCounterpartError(Exception):
@@ -46,18 +48,19 @@ def _target(kind: Any) -> Any:
         return pa.struct({str(error): pa.string()})
 
 
-def _nearest(kind: Any, in_list: bool = False) -> Any:
+def _nearest(kind: Any, wide: Any = _TEXT, wide_items: Any = _FLOAT) -> Any:
+    """Decimals beyond Polars' become `wide`, and in a list or map, as scores are, `wide_items`."""
     if isinstance(kind, pa.BaseExtensionType):
-        storage = _nearest(kind.storage_type, in_list)
+        storage = _nearest(kind.storage_type, wide, wide_items)
         return kind if storage == kind.storage_type else storage
     if types.is_decimal(kind):
         if kind.precision > _MOST_DIGITS or not 0 <= kind.scale <= kind.precision:
-            return pa.float64() if in_list else pa.string()  # text keeps every digit
+            return wide
         return pa.decimal128(kind.precision, kind.scale) if types.is_decimal256(kind) else kind
     if types.is_timestamp(kind) and kind.tz and not _is_known_zone(kind.tz):
         return pa.timestamp(kind.unit, "UTC")
     if types.is_dictionary(kind):
-        values = _nearest(kind.value_type, in_list)
+        values = _nearest(kind.value_type, wide, wide_items)
         return kind if values == kind.value_type else values
     if types.is_union(kind):
         raise _NoCounterpartError("union")
@@ -65,20 +68,22 @@ def _nearest(kind: Any, in_list: bool = False) -> Any:
         raise _NoCounterpartError("interval")
     if types.is_run_end_encoded(kind):
         raise _NoCounterpartError("runs")
-    return _nearest_nested(kind) if types.is_nested(kind) else kind
+    return _nearest_nested(kind, wide_items) if types.is_nested(kind) else kind
 
 
-def _nearest_nested(kind: Any) -> Any:
+def _nearest_nested(kind: Any, wide_items: Any) -> Any:
+    of_field = partial(_nearest, wide_items=wide_items)
+    of_item = partial(of_field, wide=wide_items)
     if types.is_map(kind):
-        key, item = _nearest(kind.key_type), _nearest(kind.item_type, in_list=True)
+        key, item = of_field(kind.key_type), of_item(kind.item_type)
         return kind if (key, item) == (kind.key_type, kind.item_type) else pa.map_(key, item)
     if types.is_struct(kind):
         if len(set(kind.names)) < kind.num_fields:
             raise _NoCounterpartError("repeated fields")
-        return pa.struct([field.with_type(_nearest(field.type)) for field in kind])
+        return pa.struct([field.with_type(of_field(field.type)) for field in kind])
     if types.is_list_view(kind) or types.is_large_list_view(kind):
-        return pa.large_list(_nearest(kind.value_type, in_list=True))
-    item = _nearest(kind.value_type, in_list=True)
+        return pa.large_list(of_item(kind.value_type))
+    item = of_item(kind.value_type)
     is_empty = types.is_fixed_size_list(kind) and not kind.list_size
     return kind if item == kind.value_type and not is_empty else pa.large_list(item)
 
@@ -99,10 +104,12 @@ def _converted(values: Any, target: Any) -> Any:
     if types.is_run_end_encoded(values.type):
         values = pc.run_end_decode(values)
     try:
-        _nearest(values.type)
+        exact = _nearest(values.type, wide_items=_TEXT)
     except _NoCounterpartError:
         return pa.array([(str(each),) if each.is_valid else None for each in values], target)
-    converted = values.cast(target)
+    if "list_view<" in str(values.type):  # PyArrow's cast takes the views to be in order
+        return pa.array(values.to_pylist(), target)
+    converted = values.cast(exact).cast(target)  # a direct cast of a decimal rounds badly
     if types.is_decimal(values.type) and target == pa.string():
         return pc.replace_substring_regex(converted, r"^(0)E.*|\.0*$|(\.\d*[1-9])0+$", r"\1\2")
     return converted

@@ -35,7 +35,7 @@ def period_text(ordinal: pl.Expr, metadata: str) -> pl.Expr:
     if unit == "M":
         return pl.date(1970 + ordinal // 12, ordinal % 12 + 1, 1).dt.strftime("%Y-%m")
     if unit == "W":
-        last = 7 * ordinal - 11 + _WEEKDAYS.index(anchor or "SUN")
+        last = 7 * ordinal - 4 + _WEEKDAYS.index(anchor or "SUN")
         return pl.format("{}/{}", _day(last - 6), _day(last))
     if unit == "B":
         since_monday = ordinal + 3  # 1970 began on a Thursday

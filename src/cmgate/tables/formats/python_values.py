@@ -35,7 +35,8 @@ class Shape:
         self._types: set[type] = set()
         self._below: defaultdict[str | None, Shape] = defaultdict(Shape)
         self._count = self._keys = 0
-        self._inexact = False  # whether it holds an integer that a float would round
+        self._largest = 0  # of the integers
+        self._has_floats = False
         for value in values:
             self.add(value)
 
@@ -49,8 +50,10 @@ class Shape:
         elif isinstance(value, list):
             for item in value:
                 self._below[None].add(item)
-        elif type(value) is int and abs(value) > 2**53:
-            self._inexact = True
+        elif type(value) is int:
+            self._largest = max(self._largest, abs(value))
+        elif type(value) is float:
+            self._has_floats = True
 
     def needs_text(self) -> bool:
         return self._is_text() or any(shape.needs_text() for shape in self._below.values())
@@ -71,7 +74,8 @@ class Shape:
     def _is_text(self) -> bool:
         fields = len(self._below)
         is_sparse = fields > MOST_FIELDS and 2 * self._keys < fields * self._count
-        return len(self._types) > 1 or self._inexact or is_sparse
+        is_inexact = self._largest >= (2**53 if self._has_floats else 2**63)
+        return len(self._types) > 1 or is_inexact or is_sparse
 
 
 def _as_json_value(value: Any) -> object:
@@ -81,8 +85,6 @@ def _as_json_value(value: Any) -> object:
         value = value.tolist()
     if isinstance(value, list | tuple | set | frozenset):
         return [_as_json_value(item) for item in value]
-    if isinstance(value, float):
-        return None if value != value else float(value)
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+    if value is None or type(value).__name__ == "NAType" or value != value:  # as NaN and NaT are
         return None
-    return value if type(value) in (bool, int, str) else str(value)
+    return value if type(value) in (bool, int, float, str) else str(value)
