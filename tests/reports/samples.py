@@ -119,6 +119,30 @@ def many_segments():
     return gate({"metric": "recall", "by": "shop", "min": 0.8}, data=rows)
 
 
+@cache
+def two_countries_worse():
+    """Of 30 countries, two lost 15 points. The rest gained and lost rows by chance alone."""
+    random = np.random.default_rng(0)
+    country = np.array([f"C{n % 30:02}" for n in range(30_000)])
+    label = random.integers(0, 2, len(country))
+    chances = {"champion": 0.9, "prediction": np.where(np.isin(country, ["C07", "C21"]), 0.75, 0.9)}
+    models = {
+        name: np.where(random.random(len(label)) < chance, label, 1 - label)
+        for name, chance in chances.items()
+    }
+    rows = pl.DataFrame({"country": country, "label": label, **models})
+    return cmgate.audit(rows, baseline_prediction="champion", by="country")
+
+
+def confused(classes, rows=20_000):
+    """A model that guesses on one row in five."""
+    random = np.random.default_rng(0)
+    label, guess = random.choice(classes, (2, rows))
+    prediction = np.where(random.random(rows) < 0.8, label, guess)
+    country = random.choice(["US", "DE", "NO"], rows)
+    return pl.DataFrame({"label": label, "prediction": prediction, "country": country})
+
+
 def summary(name, status, entries, **more):
     return {
         "name": name,

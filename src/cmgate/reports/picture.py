@@ -14,6 +14,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.image import AxesImage
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 from matplotlib.ticker import PercentFormatter
 
@@ -56,14 +57,15 @@ def matrix_figure(
     rows, columns = (max(panel.sizes.shape[axis] for panel in drawn) for axis in (0, 1))
     cell = max((4.4 if len(drawn) == 1 else 2.6) / max(rows, columns), 0.34)  # inches
     cell_width = max(cell, 0.9) if result.run.get("task") == "multilabel" else cell
-    font = min(max(cell * 24, 10), 13)
+    font = min(max(cell * 24, 10, rows * 0.32), 16 if rows > 30 else 13)
     names = max(len(name) for panel in drawn for name in (*panel.rows, *panel.columns))
     margin = names * _LETTER_WIDTH * font / _POINTS_PER_INCH
     slanted = margin > cell_width * 0.9
     width = across * (columns * cell_width + margin + 0.7) + 1.2
     height = down * (rows * cell + 1.1 + slanted * margin * 0.75) + 0.7
 
-    figure = MatrixFigure(figsize=(width, height), layout="constrained")
+    layout = ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.1)
+    figure = MatrixFigure(figsize=(width, height), layout=layout)
     every = [figure.add_subplot(down, across, at + 1) for at in range(len(drawn))]
     for axes, panel in zip(every, drawn, strict=True):
         image = _draw_grid(axes, panel, font, slanted)
@@ -72,7 +74,7 @@ def matrix_figure(
     bar.set_label("Share of the actual class", fontsize=font)
     unit = size_unit(result)
     remarks.insert(
-        0, f"Cells show {f'the share of the actual class, by {unit}' if shares else unit}."
+        0, f"Shares of each actual class's {unit}." if shares else f"Cells count {unit}."
     )
     if result.run.get("estimated"):
         remarks.append(ESTIMATES)
@@ -113,7 +115,7 @@ def _write_cells(axes: Axes, panel: Panel, shares: bool, cell_width: float) -> N
     font = min(room / (longest * _LETTER_WIDTH), room / 2.2, 22 if not crowded else 11)
     for (row, column), text in texts.items():
         ink = "white" if panel.shares[row, column] > 0.4 else "black"
-        axes.text(column, row, text, ha="center", va="center", fontsize=font, color=ink)
+        axes.text(column, row, text, ha="center", va="center", size=font, c=ink, in_layout=False)
 
 
 def _in_few_digits(size: float) -> str:
@@ -121,7 +123,7 @@ def _in_few_digits(size: float) -> str:
     for power, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
         if size >= power * 0.9995:
             return f"{size / power:.{int(size < 9.95 * power)}f}{letter}"
-    return f"{size:.0f}" if size >= 10 else amount(size)
+    return f"{size:.0f}" if size >= 10 else amount(size) if size >= 0.05 else "<0.1"
 
 
 def _wrapped(text: str, inches: float, font: float) -> str:

@@ -38,8 +38,8 @@ def test_the_verdict_and_failures_come_first_and_need_no_script(show):
     assert page.locator(".heatmap .count").all_inner_texts() == ["135", "5", "15", "45"]
 
 
-def test_every_part_of_a_result_is_shown(show):
-    page = show(samples.everything())
+def test_every_part_of_a_result_is_shown(show_in_each):
+    page = show_in_each(samples.everything())
     for section, words in [
         ("checks", "traffic mix"),
         ("warnings", "(missing)"),
@@ -100,8 +100,8 @@ def test_only_a_web_address_becomes_a_link(show, runbook, is_link):
 
 
 @pytest.mark.parametrize("text", ["NO", "W" * 300])
-def test_the_page_fits_a_phone(show, text):
-    assert show(samples.everything(text), width=360).evaluate(OVERFLOW) == 0
+def test_the_page_fits_a_phone(show_in_each, text):
+    assert show_in_each(samples.everything(text), width=360).evaluate(OVERFLOW) == 0
 
 
 def test_dark_follows_the_screen_but_not_the_printer(show):
