@@ -11,7 +11,7 @@ import time
 from contextlib import contextmanager
 from itertools import count
 
-from websockets.sync.client import connect
+import pytest
 
 OFFLINE = {
     "network.dns.disabled": True,
@@ -43,6 +43,7 @@ SECONDS = 60
 
 @contextmanager
 def started(program, profile):
+    connect = pytest.importorskip("websockets.sync.client").connect
     settings = (f"user_pref({json.dumps(k)}, {json.dumps(v)});\n" for k, v in OFFLINE.items())
     (profile / "user.js").write_text("".join(settings))
     flags = ["--headless", "--offline", "--no-remote", "--remote-debugging-port=0"]
