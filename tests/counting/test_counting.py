@@ -3,16 +3,23 @@
 import json
 import pickle
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 from polars.io.plugins import register_io_source
+from polars.testing import assert_frame_equal
 
 import cmgate
 from cmgate import DataError, Result
 from cmgate.counting import layout
-from cmgate.counting.local_engine import LocalRows
+from cmgate.counting.count import count
+from cmgate.counting.local_engine import LocalRows, open_local
+from cmgate.counting.periods import count_by
+from cmgate.expressions.rules import BoundRule
+from cmgate.planning.plan import ROWS, Key, Plan
+from cmgate.tables.formats.options import ReadOptions
 from cmgate.tables.table import Part
 from tests.synthetic import audit, cells, gate, random_table, table
 
@@ -184,3 +191,50 @@ def test_every_kind_of_frame():
     expected = flat(cmgate.audit(frame, by="shop"))
     for data in (frame.lazy(), frame.to_arrow(), frame.to_pandas()):
         assert flat(cmgate.audit(data, by="shop")) == expected
+
+
+def test_counts_that_would_wrap_are_refused_and_smaller_ones_are_right():
+    def rows(size):
+        index = pl.int_range(size)
+        return pl.select(label=index % 20, pred=(index % 20) * (index < 20), n=10**15)
+
+    with pytest.raises(DataError, match=r"add up to 1.84e\+19, and the limit is 1e\+18"):
+        audit(rows(18_447), count="n")
+    whole = audit(rows(1000), count="n", metric=["specificity_micro", "mcc"])["segments"][0]
+    small = audit(rows(1000), metric=["specificity_micro", "mcc"])["segments"][0]
+    assert whole["rows"] == 10**18
+    for name in ("accuracy", "specificity_micro", "mcc"):
+        assert whole["metrics"][name] == pytest.approx(small["metrics"][name])
+
+
+@pytest.mark.parametrize("stored", ["parquet", "csv"])
+def test_rows_left_out(tmp_path, stored):
+    frame = random_table(7)
+    getattr(frame, f"write_{stored}")(tmp_path / f"t.{stored}")
+    result = audit(tmp_path / f"t.{stored}", where="shop = 'a'")
+    assert result["rows"]["left_out"] == (frame["shop"] != "a").sum()
+
+
+def test_periods_add_up_to_the_count_of_their_rows():
+    frame = random_table(8).with_columns(day=pl.int_range(300) % 5)
+    rows = open_local(frame, (), ReadOptions())
+    keys = {name: Key(name, pl.col(name), frame.schema[name]) for name in ("shop", "label")}
+    weight = pl.col("weight")
+    plan = Plan(
+        None,
+        None,
+        {"shop": keys["shop"]},
+        ((), ("shop",)),
+        {"label": keys["label"]},
+        {ROWS: ("label",)},
+        {"weight": weight},
+        rules=(BoundRule("weight", weight < 0, weight, "", "", weight, "min", 0),),
+        flags={"heavy": weight > 1},
+    )
+    by_day = count_by(rows, plan, pl.col("day"))
+    for days in ([1, 3], [9]):
+        expected = count(rows, replace(plan, where=pl.col("day").is_in(days)))
+        found = by_day.among(days)
+        assert found.keys() == expected.keys()
+        for name, tally in found.items():
+            assert_frame_equal(tally.frame, expected[name].frame, check_row_order=False)

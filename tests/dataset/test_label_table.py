@@ -6,7 +6,7 @@ import pytest
 from cmgate import DataError
 from tests.synthetic import audit, cells, segment
 
-PREDICTIONS = pl.DataFrame({"id": [1, 2, 3, 3], "pred": [1, 1, 0, 0], "p": [0.9, 0.8, 0.1, 0.2]})
+PREDICTIONS = pl.DataFrame({"id": [1, 2, 3, 4], "pred": [1, 1, 0, 0], "p": [0.9, 0.8, 0.1, 0.2]})
 
 
 @pytest.fixture
@@ -20,13 +20,13 @@ def joined(tmp_path):
 
 
 def test_ids_match_across_types_and_other_columns_come_along(joined):
-    result = joined("id,label,team\n 1,1,a\n2.0,0,a\n3,0,b\n9,1,c\n,1,d\n,0,d\n", by="team")
+    result = joined("id,label,team\n 1,1,a\n2.0,0,a\n3,0,b\n4,0,b\n9,1,c\n,1,d\n,0,d\n", by="team")
     assert cells(result["segments"][0]) == {("1", "1"): 1, ("0", "1"): 1, ("0", "0"): 2}
     assert [s["rows"] for s in result["segments"]] == [4, 2, 2]
 
 
 def test_the_label_table_wins_over_a_stale_column(joined):
-    result = joined("id,label\n1,1\n2,1\n3,0\n", PREDICTIONS.with_columns(label=0))
+    result = joined("id,label\n1,1\n2,1\n3,0\n4,0\n", PREDICTIONS.with_columns(label=0))
     assert result["segments"][0]["metrics"]["accuracy"] == 1
 
 
@@ -37,7 +37,7 @@ def test_a_repeated_id_is_refused(joined):
 
 @pytest.mark.parametrize(("old", "new"), [("9", "10"), ("31/01/2027", "01/02/2027")])
 def test_the_latest_row_wins(joined, old, new):
-    text = f"key,label,at\n1,1,{old}\n2,1,{new}\n2,0,{old}\n3,0,{old}\n3,0,{old}\n"
+    text = f"key,label,at\n1,1,{old}\n2,1,{new}\n2,0,{old}\n3,0,{old}\n3,0,{old}\n4,0,{old}\n"
     table = {"id": "key", "latest_by": "at"}
     assert joined(text, table=table)["segments"][0]["metrics"]["accuracy"] == 1
     with pytest.raises(DataError, match="tie on 'at'"):
@@ -47,7 +47,7 @@ def test_the_latest_row_wins(joined, old, new):
 def test_an_absent_id_is_a_missing_label(joined):
     with pytest.raises(DataError, match="an id that the label table lacks"):
         joined("id,label\n1,1\n3,0\n")
-    result = joined("id,label\n1,1\n3,0\n", max_missing_labels=0.25)
+    result = joined("id,label\n1,1\n3,0\n4,0\n", max_missing_labels=0.25)
     assert (result["rows"]["evaluated"], result["rows"]["missing_label"]) == (3, 1)
 
 
@@ -58,7 +58,7 @@ def test_a_table_of_positives(joined):
 
 
 def test_ids_of_several_columns(joined):
-    frame = PREDICTIONS.with_columns(part=pl.Series(["a", "a", "a", "b"]))
+    frame = PREDICTIONS.with_columns(id=pl.Series([1, 2, 3, 3]), part=pl.Series([*"aaab"]))
     result = joined("id,part,label\n1,a,1\n2,a,1\n3,a,0\n3,b,1\n", frame, id=["id", "part"])
     assert segment(result)["metrics"]["accuracy"] == 0.75
 
@@ -67,7 +67,7 @@ def test_an_empty_cell_of_tags_means_none_but_an_absent_id_is_missing(joined, tm
     path = tmp_path / "predictions.csv"
     path.write_text("id,pred\n1,a|b\n2,\n3,\n4,a\n")
     result = joined("id,label\n1,b|a\n2,\n3,a\n", path, separator="|", max_missing_labels=0.25)
-    assert result["rows"] == {"evaluated": 3, "missing_label": 1, "invalid_prediction": 0}
+    assert (result["rows"]["evaluated"], result["rows"]["missing_label"]) == (3, 1)
     assert segment(result)["metrics"]["subset_accuracy"] == pytest.approx(2 / 3)
 
 
@@ -77,3 +77,48 @@ def test_a_row_with_a_filled_label_needs_its_score(joined):
     with pytest.raises(DataError, match="'p' has 1 row whose score is missing"):
         joined("id,label\n1,1\n", frame, metric="roc_auc", **settings)
     assert "roc_auc" not in segment(joined("id,label\n1,1\n", frame, **settings))["metrics"]
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_only_numbers_lose_their_point_zero(joined, dtype):
+    frame = PREDICTIONS.with_columns(id=pl.Series(["m-1", "m-1.0", "7.0", "v2"], dtype=dtype))
+    result = joined("id,label\nm-1,1\nm-1.0,0\n7,0\nv2.0,1\n", frame, max_missing_labels=0.25)
+    assert cells(segment(result)) == {("1", "1"): 1, ("0", "1"): 1, ("0", "0"): 1}
+
+
+def test_rows_of_one_cluster_share_its_label(joined):
+    frame = PREDICTIONS.with_columns(id=pl.Series([1, 1, 3, 3]))
+    assert segment(joined("id,label\n1,1\n3,0\n", frame, cluster="id"))["metrics"]["accuracy"] == 1
+
+
+HISTORY = """id,label,at
+1,0,2027-01-01
+1,1,2027-01-05
+2,1,2027-01-03
+3,0,2027-01-01
+4,1,2027-01-09
+"""
+
+
+@pytest.mark.parametrize(
+    ("as_of", "expected"),
+    [
+        ("2027-01-02", {("0", "1"): 2, ("0", "0"): 2}),
+        ("2027-01-03", {("0", "1"): 1, ("1", "1"): 1, ("0", "0"): 2}),
+        ("2027-01-10", {("1", "1"): 2, ("0", "0"): 1, ("1", "0"): 1}),
+    ],
+)
+def test_only_labels_known_by_then_are_used(joined, as_of, expected):
+    table = {"known_at": "at", "latest_by": "at", "fill_missing": 0}
+    assert cells(segment(joined(HISTORY, table=table, as_of=as_of))) == expected
+
+
+def test_a_label_that_is_not_known_yet_is_missing_and_is_no_repeat(joined):
+    result = joined(HISTORY, table={"known_at": "at"}, as_of="2027-01-04", max_missing_labels=0.25)
+    assert (result["rows"]["evaluated"], result["rows"]["missing_label"]) == (3, 1)
+
+
+@pytest.mark.parametrize(("at", "problem"), [("", "with no time"), ("soon", "cannot be read")])
+def test_every_label_needs_its_time(joined, at, problem):
+    with pytest.raises(DataError, match=f"labels.csv: column 'at' has 1 row .*{problem}"):
+        joined(HISTORY + f"5,1,{at}\n", table={"known_at": "at", "latest_by": "at"})

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import polars as pl
 
+from cmgate.counting.totals import row_count
 from cmgate.dataset.joins import joined
 from cmgate.dataset.source import Source, model_columns
-from cmgate.errors import ConfigError, DataError
+from cmgate.errors import ConfigError
 from cmgate.expressions.rules import Rule
 from cmgate.expressions.sql import named_columns
 from cmgate.gate.model import Gate
@@ -30,19 +31,21 @@ def pair(source: Source, other: Source, may_be_itself: bool) -> tuple[Source, So
     filtered = bool(gate.baseline and gate.baseline.where) or all(map(other.columns.has, needs))
     if filtered:
         other = _kept(other)
+    kept = _kept(source)
     if may_be_itself and theirs.where:
-        both = source.columns.condition(theirs.where).expr
-        try:
-            _kept(source).enforce([Rule("", both, both, "", "")])
-        except DataError:
-            raise baseline_is_candidate(gate) from None
+        both = kept.rows.where(source.columns.condition(theirs.where).expr)
+        if row_count(both):
+            raise baseline_is_candidate(gate)
     fix = (
-        "A baseline is paired by `id`. Make ids unique, or drop `id` to compare independent"
-        " samples."
+        "A baseline is paired by `id`. Make ids unique, or set `baseline.paired: false` to compare"
+        " independent samples."
     )
 
     def unmatched(side: Source, lacking: str) -> Rule:
-        fix = "Score the same rows with both models, or drop `id` to compare independent samples."
+        fix = (
+            "Score the same rows with both models, or set `baseline.paired: false` to compare"
+            " independent samples."
+        )
         return Rule(
             ids[0],
             pl.col(_MATCHED).is_null(),
@@ -51,9 +54,13 @@ def pair(source: Source, other: Source, may_be_itself: bool) -> tuple[Source, So
             fix,
         )
 
-    back = joined(other, _kept(source), ids, {_MATCHED: pl.lit(True)}, fix)
-    if filtered:
-        back.enforce([unmatched(other, "the candidate")])
+    # The scan finds each of the candidate's ids once, and in the baseline. If the two sides are
+    # as long, the baseline then has no other id, and the join back can be spared.
+    may_repeat = gate.columns.cluster is not None
+    if may_repeat or (filtered and row_count(other.rows) != row_count(kept.rows)):
+        back = joined(other, kept, ids, {_MATCHED: pl.lit(True)}, fix)
+        if filtered:
+            back.enforce([unmatched(other, "the candidate")])
     values = {name: other.columns.get(name) for name in model_columns(roles)}
     other.enforce([rule for value in values.values() for rule in value.rules])
     renamed = {name: f"{name} (baseline)" for name in values}

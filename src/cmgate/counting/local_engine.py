@@ -1,13 +1,16 @@
 """The engine for one machine: Polars streams through a table, part by part."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import accumulate, pairwise
 from typing import Self
 
 import polars as pl
 
-from cmgate.counting.engine import SCANNED, Job, Join, Progress, RepeatedIds, Repeats
+from cmgate.counting.engine import SCANNED, Job, Join, Progress, Repeats
+from cmgate.counting.lookup import Lookup
 from cmgate.counting.ranking import sweep_ranges
 from cmgate.counting.repeats import find_repeats
 from cmgate.counting.tally import Tallies, merge
@@ -18,13 +21,15 @@ from cmgate.tables.open_table import open_table
 from cmgate.tables.table import Part, Table
 
 _GLIMPSES, _GLIMPSE_ROWS = 3, 10_000
+_PLACE = "cmgate:place"
 
 
 @dataclass(frozen=True, eq=False)
 class _Step:
     """A filter, a transformation or a join, applied to each part."""
 
-    apply: Callable[[pl.LazyFrame, bool], pl.LazyFrame]  # the rows, and whether they are few
+    # From the rows, and whether they are few. A large join gives its rows in several frames.
+    apply: Callable[[pl.LazyFrame, bool], Iterable[pl.LazyFrame]]
     reads: Sequence[str]
     adds: Mapping[str, pl.DataType] = field(default_factory=dict)
     is_join: bool = False  # which keeps each row once, and can be skipped if its columns are
@@ -62,7 +67,11 @@ class LocalRows:
 
     def peek(self, columns: Sequence[str], rows: int) -> pl.DataFrame:
         with self._blaming(columns):
-            return self.frame(columns).head(rows).collect(engine="streaming")
+            steps = self._route(columns)[1]
+            if not steps or not all(step.is_join for step in steps):
+                return self.frame(columns).head(rows).collect(engine="streaming")
+            first = pl.concat(part.frame for part in self._parts(columns)).head(rows)
+            return self._few([first.collect(engine="streaming")], columns)[0]
 
     def glimpses(self, columns: Sequence[str]) -> list[pl.DataFrame]:
         parts = self._parts(columns)
@@ -76,10 +85,10 @@ class LocalRows:
         length = _GLIMPSES * _GLIMPSE_ROWS // len(places)
         with self._blaming(columns):
             runs = [part.frame.slice(start, length).collect() for part, start in places]
-            return [self._stepped(run.lazy(), columns, few=True).collect() for run in runs]
+            return self._few(runs, columns)
 
     def where(self, condition: pl.Expr) -> Self:
-        step = _Step(lambda frame, _: frame.filter(condition), columns_of([condition]))
+        step = _Step(lambda frame, _: [frame.filter(condition)], columns_of([condition]))
         return replace(self, steps=(*self.steps, step))
 
     def transformed(
@@ -88,7 +97,8 @@ class LocalRows:
         before = {name: self.schema[name] for name in reads}
         after = step(pl.LazyFrame(schema=before)).collect_schema()
         adds = {name: dtype for name, dtype in after.items() if before.get(name) != dtype}
-        return replace(self, steps=(*self.steps, _Step(lambda rows, _: step(rows), reads, adds)))
+        added = _Step(lambda frame, _: [step(frame)], reads, adds)
+        return replace(self, steps=(*self.steps, added))
 
     def repeats(self, ids: Sequence[pl.Expr], filters: Sequence[pl.Expr] = ()) -> Repeats:
         reads = columns_of([*ids, *filters])
@@ -97,20 +107,11 @@ class LocalRows:
             return find_repeats(rows.filter(filters) if filters else rows, ids)
 
     def join(self, other: Self, join: Join) -> Self:
-        ids = [f"cmgate:id{i}" for i in range(len(join.left))]
         needed = columns_of([*join.right, *join.take.values(), join.latest])
         with other._blaming(needed):
             other.table.verify(other._stored(needed))
-            right = _one_row_per_id(other.frame(needed), join, ids)
-
-        def apply(frame: pl.LazyFrame, few: bool) -> pl.LazyFrame:
-            """Polars hashes one side whole, which for a scan must be the one in memory."""
-            keyed = frame.with_columns(**dict(zip(ids, join.left, strict=True)))
-            return keyed.drop(join.take, strict=False).join(
-                right.lazy(), on=ids, how="left", build_side="force_left" if few else "force_right"
-            )
-
-        step = _Step(apply, columns_of(join.left), right.drop(ids).schema, is_join=True)
+            lookup = Lookup.of(other.frame(needed), join)
+        step = _Step(lookup.joined, columns_of(join.left), lookup.adds, is_join=True)
         return replace(self, steps=(*self.steps, step))
 
     def fold(self, columns: Sequence[str], job: Job, filters: Sequence[pl.Expr] = ()) -> Tallies:
@@ -125,7 +126,7 @@ class LocalRows:
             for part in parts:
                 if self.progress:
                     self.progress(done, _size(parts))
-                counted = job(self._stepped(part.frame, columns))
+                counted: Tallies = reduce(merge, map(job, self._stepped(part.frame, columns)))
                 if whole and part.rows is not None and SCANNED in counted:
                     self._confirm(part.rows, counted[SCANNED].frame.item())
                 tallies = merge(tallies, counted)
@@ -134,13 +135,31 @@ class LocalRows:
 
     def rank(self, ranking: Ranking) -> Tallies:
         reads = ranking.reads
-        frames = [ranking.rows(self._stepped(part.frame, reads)) for part in self._parts(reads)]
+        frames = [ranking.rows(frame) for frame in self._frames(reads)]
         with self._blaming(reads):
             return sweep_ranges(frames, ranking, self.size(reads))
 
     def frame(self, columns: Sequence[str]) -> pl.LazyFrame:
         """All rows as one lazy frame."""
-        return pl.concat([self._stepped(part.frame, columns) for part in self._parts(columns)])
+        return pl.concat(self._frames(columns))
+
+    def _frames(self, columns: Sequence[str]) -> list[pl.LazyFrame]:
+        parts = self._parts(columns)
+        return [frame for part in parts for frame in self._stepped(part.frame, columns)]
+
+    def _few(self, runs: Sequence[pl.DataFrame], columns: Sequence[str]) -> list[pl.DataFrame]:
+        """Short runs of stored rows after the steps, which they take together."""
+        if not self._route(columns)[1]:
+            return list(runs)
+        starts = [0, *accumulate(run.height for run in runs)]
+        frames = [pl.concat(runs).with_row_index(_PLACE).lazy()]
+        for step in self._route(columns)[1]:
+            frames = [after for frame in frames for after in step.apply(frame, True)]
+        rows = pl.concat(frame.collect() for frame in frames).sort(_PLACE, maintain_order=True)
+        return [
+            rows.filter(pl.col(_PLACE).is_between(start, end, closed="left"))[list(columns)]
+            for start, end in pairwise(starts)
+        ]
 
     def _route(self, columns: Sequence[str]) -> tuple[list[str], list[_Step]]:
         """The table's own columns that these are made from, and the steps that make them."""
@@ -157,13 +176,12 @@ class LocalRows:
     def _parts(self, columns: Sequence[str]) -> list[Part]:
         return self.table.parts(self._stored(columns))
 
-    def _stepped(
-        self, frame: pl.LazyFrame, columns: Sequence[str], few: bool = False
-    ) -> pl.LazyFrame:
-        steps = self._route(columns)[1]
+    def _stepped(self, frame: pl.LazyFrame, columns: Sequence[str]) -> list[pl.LazyFrame]:
+        frames, steps = [frame], self._route(columns)[1]
         for step in steps:
-            frame = step.apply(frame, few)
-        return frame.select(pl.selectors.by_name(columns)) if steps and columns else frame
+            frames = [after for each in frames for after in step.apply(each, False)]
+        wanted = pl.selectors.by_name(columns)
+        return [each.select(wanted) for each in frames] if steps and columns else frames
 
     def _confirm(self, promised: int, scanned: int) -> None:
         if promised != scanned:
@@ -193,18 +211,3 @@ def open_local(
 def _size(parts: Sequence[Part]) -> int | None:
     sizes = [part.rows for part in parts if part.rows is not None]
     return sum(sizes) if len(sizes) == len(parts) else None
-
-
-def _one_row_per_id(frame: pl.LazyFrame, join: Join, ids: Sequence[str]) -> pl.DataFrame:
-    columns = dict(zip(ids, join.right, strict=True)) | dict(join.take)
-    if join.latest is None:
-        frame = frame.select(**columns).drop_nulls(ids)
-    else:
-        when = pl.col("cmgate:latest")
-        frame = frame.select(join.latest.alias("cmgate:latest"), **columns).drop_nulls(ids)
-        frame = frame.filter(when.eq_missing(when.max().over(ids))).drop("cmgate:latest").unique()
-    right = frame.collect(engine="streaming")
-    if right.select(ids).n_unique() < right.height:
-        repeated = right.select(ids).filter(pl.struct(ids).is_duplicated()).unique().sort(ids)
-        raise RepeatedIds(repeated.height, repeated.row(0))
-    return right

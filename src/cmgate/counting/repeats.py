@@ -14,8 +14,9 @@ from cmgate.counting.ids import hashed
 from cmgate.errors import CmgateError
 
 Hashes = NDArray[np.uint64]
+Repeated = tuple[Hashes, NDArray[np.int64]]  # hashes, and how often each occurs
 
-EXAMPLES = 3
+_EXAMPLES = 3
 _RUN = 32_000_000  # hashes sorted in memory at a time, at 8 bytes each
 _RANGES = 1024  # of the hash, by which the runs on disk are read back
 _CONFIRMED = 100_000  # equal hashes whose ids one scan compares
@@ -32,22 +33,34 @@ def find_repeats(rows: pl.LazyFrame, ids: Sequence[pl.Expr]) -> Repeats:
     batches = known.select(hash_).collect_batches(maintain_order=False, engine="streaming")
     confirmed = pl.DataFrame(schema={**known.collect_schema(), "len": pl.Int64})
     more_ids = more_rows = 0
-    for hashes, times in _equal_hashes(batch.to_series().to_numpy() for batch in batches):
-        while len(hashes) and confirmed.is_empty():
-            suspects = pl.Series(hashes[:_CONFIRMED]).implode()
-            counts = known.filter(hash_.is_in(suspects)).group_by(*parts).len()
+    equal = _equal_hashes(batch.to_series().to_numpy() for batch in batches)
+    for hashes, times in _in_lots(equal):
+        if confirmed.is_empty():
+            counts = known.filter(hash_.is_in(pl.Series(hashes).implode())).group_by(*parts).len()
             confirmed = counts.filter(pl.col("len") > 1).collect(engine="streaming")
-            hashes, times = hashes[_CONFIRMED:], times[_CONFIRMED:]
-        more_ids += len(hashes)
-        more_rows += int(times.sum())
+        else:
+            more_ids += len(hashes)
+            more_rows += int(times.sum())
     return Repeats(
         confirmed.height + more_ids,
         int(confirmed["len"].cast(pl.Int64).sum()) + more_rows,
-        confirmed.drop("len").sort(*parts).head(EXAMPLES),
+        confirmed.drop("len").sort(*parts).head(_EXAMPLES),
     )
 
 
-def _equal_hashes(batches: Iterable[Hashes]) -> Iterator[tuple[Hashes, NDArray[np.int64]]]:
+def _in_lots(found: Iterable[Repeated]) -> Iterator[Repeated]:
+    """As many hashes as one scan confirms."""
+    hashes, times = np.empty(0, np.uint64), np.empty(0, np.int64)
+    for more, more_times in found:
+        hashes, times = np.append(hashes, more), np.append(times, more_times)
+        while len(hashes) >= _CONFIRMED:
+            yield hashes[:_CONFIRMED], times[:_CONFIRMED]
+            hashes, times = hashes[_CONFIRMED:], times[_CONFIRMED:]
+    if len(hashes):
+        yield hashes, times
+
+
+def _equal_hashes(batches: Iterable[Hashes]) -> Iterator[Repeated]:
     """The hashes that occur more than once, and how often; a range of them at a time."""
     runs = _sorted_runs(batches)
     first = next(runs)
@@ -83,9 +96,7 @@ def _sorted_runs(batches: Iterable[Hashes]) -> Iterator[Hashes]:
     yield run[:filled]
 
 
-def _repeated(
-    hashes: Hashes, common: Hashes, surplus: NDArray[np.int64]
-) -> tuple[Hashes, NDArray[np.int64]]:
+def _repeated(hashes: Hashes, common: Hashes, surplus: NDArray[np.int64]) -> Repeated:
     """`hashes` are sorted. Each of `common` occurs `surplus` more times than it does there."""
     repeated, again = np.unique(hashes[1:][hashes[1:] == hashes[:-1]], return_counts=True)
     np.add.at(again, np.searchsorted(repeated, common), surplus)

@@ -39,8 +39,12 @@ def left_out(rows: Rows, plan: Plan, tallies: Tallies) -> int | None:
         return 0
     stored = rows.size(plan.reads)
     if stored is None and rows.files and not any("://" in file for file in rows.files):
-        stored = rows.fold(plan.reads[:1], _count_rows)[KEPT].frame.item()
+        stored = row_count(rows)
     return None if stored is None else stored - int(tallies[KEPT].frame.item())
+
+
+def row_count(rows: Rows) -> int:
+    return int(rows.fold([], _count_rows)[KEPT].frame.item())
 
 
 def _count_rows(frame: pl.LazyFrame) -> Tallies:

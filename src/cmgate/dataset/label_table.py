@@ -20,7 +20,7 @@ def with_labels(source: Source, labels: Source, label: str) -> Source:
     assert table is not None
     columns = labels.columns
     times = [name for name in (table.latest_by, table.known_at) if name]
-    validate_columns(labels.rows.name, columns, [(label, "classes"), *((n, None) for n in times)])
+    validate_columns(labels.rows.name, columns, [(name, None) for name in (label, *times)])
     if table.known_at:
         labels = _known_by_now(labels, table.known_at)
     latest = columns.ordered(table.latest_by) if table.latest_by else None

@@ -1,0 +1,100 @@
+"""Joins, repeats and distinct counts are exact, in ranges and whatever the hashes do."""
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from cmgate.counting import distinct, ids, lookup, repeats
+from cmgate.counting.engine import Join, RepeatedIds
+from cmgate.counting.local_engine import open_local
+from cmgate.expressions.rules import Value
+from cmgate.planning.plan import Plan
+from cmgate.tables.formats.options import ReadOptions
+
+ID = [pl.col("id")]
+
+
+def rows_of(frame):
+    return open_local(frame, (), ReadOptions())
+
+
+@pytest.fixture(params=["usual", "in ranges", "colliding", "colliding in ranges"])
+def conditions(request, monkeypatch):
+    if "ranges" in request.param:
+        monkeypatch.setattr(lookup, "RANGE_ROWS", 150)
+        monkeypatch.setattr(lookup, "_BATCH_ROWS", 70)
+        monkeypatch.setattr(repeats, "_RUN", 100)
+    if "colliding" in request.param:
+
+        def weak(parts, seed=0):
+            return ids.hashed(parts, seed) if seed else ids.hashed(parts) // 2**54 * 2**54
+
+        monkeypatch.setattr(lookup, "hashed", weak)
+        monkeypatch.setattr(repeats, "hashed", weak)
+
+
+def spelt(numbers, dtype):
+    return pl.Series("id", numbers).cast(dtype).scatter([3, 4], None)
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.String])
+@pytest.mark.parametrize("latest", [None, pl.col("at")])
+def test_a_join_agrees_with_duckdb(conditions, dtype, latest):
+    rng = np.random.default_rng(0)
+    left = pl.DataFrame({"id": spelt([2**40, *rng.integers(0, 600, 499)], dtype), "n": range(500)})
+    numbers = rng.permutation(500)[:400] if latest is None else rng.integers(0, 500, 400)
+    tags = rng.choice(["a", "b"], 400)
+    right = pl.DataFrame({"id": spelt(numbers, dtype), "at": range(400), "tag": tags})
+    take = {"at": pl.col("at"), "tag": pl.col("tag")}
+    both = rows_of(left).join(rows_of(right), Join(ID, ID, take, latest))
+    newest = 'SELECT id, max("at") AS "at", arg_max(tag, "at") AS tag FROM "right" GROUP BY id'
+    expected = duckdb.sql(f'SELECT n, "at", tag FROM "left" LEFT JOIN ({newest}) USING (id)').pl()
+    columns = ["n", "at", "tag"]
+    assert_frame_equal(both.frame(columns).collect().sort("n"), expected.sort("n"))
+    assert_frame_equal(both.peek(columns, 20), expected.sort("n").head(20))
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.String])
+def test_a_join_refuses_an_id_that_is_there_twice(conditions, dtype):
+    right = rows_of(spelt([*range(400), 17], dtype).to_frame())
+    with pytest.raises(RepeatedIds) as raised:
+        right.join(right, Join(ID, ID, {"listed": pl.lit(True)}))
+    assert (raised.value.ids, str(raised.value.example[0])) == (1, "17")
+
+
+def test_a_join_with_an_empty_table():
+    left = pl.DataFrame({"id": ["a"]})
+    both = rows_of(left).join(rows_of(left.clear()), Join(ID, ID, {"listed": pl.lit(True)}))
+    assert both.frame(["listed"]).collect().item() is None
+
+
+@pytest.mark.parametrize(("again", "expected"), [([], (0, 0)), ([7], (1, 2)), ([9, 0, 9], (2, 5))])
+def test_repeats_are_exact(conditions, again, expected):
+    found = rows_of(spelt([*range(1000), *again], pl.String).to_frame()).repeats(ID)
+    assert (found.ids, found.rows) == expected
+    assert found.examples.to_series().to_list() == sorted(set(map(str, again)))
+
+
+def test_very_many_repeats_are_still_counted(monkeypatch):
+    monkeypatch.setattr(repeats, "_RUN", 100)
+    monkeypatch.setattr(repeats, "_CONFIRMED", 5)
+    frame = pl.DataFrame({"id": [*[1] * 450, *range(300), *range(200)]})
+    found = rows_of(frame).repeats(ID)
+    assert (found.ids, found.rows) == (200, 850)
+
+
+def test_repeats_of_several_columns_among_the_rows_that_are_kept():
+    frame = pl.DataFrame({"id": [1, 1, 1, 2, 2], "part": [*"aabaa"], "day": [1, 1, 1, 1, 2]})
+    found = rows_of(frame).repeats([*ID, pl.col("part")], [pl.col("day") == 1])
+    assert found.examples.rows() == [(1, "a")]
+
+
+@pytest.mark.parametrize(("clusters", "tolerance"), [(1, 0), (2000, 0), (50_000, 0.07)])
+def test_distinct_values(monkeypatch, clusters, tolerance):
+    monkeypatch.setattr(distinct, "EXACT_UP_TO", 2000)
+    frame = pl.select(id=pl.int_range(200_000) % (2 * clusters))
+    plan = Plan(pl.col("id") < clusters, None, {}, (), {}, {}, {})
+    found = distinct.count_distinct(rows_of(frame), plan, [Value(ID[0], pl.Int64())])
+    assert found == pytest.approx(clusters, rel=tolerance, abs=0)
