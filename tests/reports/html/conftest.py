@@ -15,6 +15,7 @@ OFFLINE_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND",  # or it still looks up its maker's services
 ]
 
 

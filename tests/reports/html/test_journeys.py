@@ -172,8 +172,9 @@ def test_an_error_page_has_its_date_and_runbook(show):
 
 def test_curves_mark_the_cutoff_in_use(show):
     data = samples.table().drop("prediction")
-    page = show(cmgate.audit(data, score="score", cutoff=0.3, curves=True))
+    gate = {"columns": {"label": "label", "score": "score"}, "cutoff": 0.3}
+    page = show(cmgate.check(gate | {"checks": [{"metric": "f1", "min": 0.1}]}, data, curves=True))
     flagged = data.group_by("label").agg((pl.col("score") >= 0.3).mean()).sort("label")["score"]
     ring = page.locator("#scores .ring").first.evaluate("e => [e.style.left, e.style.bottom]")
     assert [float(side[:-1]) / 100 for side in ring] == pytest.approx(list(flagged), abs=1e-4)
-    assert "cutoff in use, 0.3" in page.inner_text("#scores")
+    assert "cutoff in use: 0.3" in page.inner_text("#scores")

@@ -1,14 +1,12 @@
 """A result's line charts: metrics over time segments, and the curves of its scores."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import polars as pl
 
 from cmgate.reports import selection
 from cmgate.reports.html.charts import UNIT, Chart, Point, Scale, end_ticks
-from cmgate.reports.wording import exact, number
+from cmgate.reports.wording import number
 from cmgate.result.run_result import Curve, RunResult
 
 _MOST_TIME_COLUMNS = 3
@@ -75,24 +73,16 @@ def curve_charts(result: RunResult, curve: Curve) -> list[Chart]:
     ]
     roc = _square("ROC", curve["roc"], "false positive rate", "recall", dashed="chance")
     precision = _square("Precision and recall", curve["precision_recall"], "recall", "precision")
-    words, rates = _in_use(result, curve["of"])
+    words = (
+        f"cutoff in use: {cutoff}" if (cutoff := result.run.get("cutoff")) else "the predictions"
+    )
+    false_positive_rate, recall, its_precision = curve.get("in_use") or (None, None, None)
     charts = [
-        _marked(roc, rates.get("false_positive_rate"), rates.get("recall"), words),
-        _marked(precision, rates.get("recall"), rates.get("precision"), words),
+        _marked(roc, false_positive_rate, recall, words),
+        _marked(precision, recall, its_precision, words),
         _square("Calibration", curve["calibration"], "mean score", "observed share", "ideal", bins),
     ]
     return [chart for chart in charts if chart.points]
-
-
-def _in_use(result: RunResult, of_class: str) -> tuple[str, Mapping[str, Any]]:
-    """What decides the predictions of this class, in words, and the rates that it gives."""
-    for cutoff in result.cutoffs:
-        if "in use" in cutoff["marks"] and of_class == result.positive:
-            return f"cutoff in use, {exact(cutoff['cutoff'])}", cutoff
-    rates = result.per_class.filter(pl.col("id") == 0, pl.col("class") == of_class).to_dicts()
-    return "cutoffs in use" if result.run.get("cutoff") else "predictions", rates[
-        0
-    ] if rates else {}
 
 
 def _marked(chart: Chart, x: float | None, y: float | None, words: str) -> Chart:
