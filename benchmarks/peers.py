@@ -10,11 +10,15 @@ import sys
 def source(job):
     path = job["path"]
     table = f"'{path}'" if path.endswith((".csv", ".parquet")) else f"'{path}/*.parquet'"
-    return f"{table} JOIN '{job['labels']}' USING (id)" if job.get("labels") else table
+    return f"{table} JOIN '{job['joined']}' USING (id)" if job["joined"] else table
 
 
 def columns(job):
     return list(dict.fromkeys(name for slicing in job["slicings"] for name in slicing))
+
+
+def outcomes(job):
+    return [name for name in (job["label"], job["prediction"], job["baseline"]) if name]
 
 
 def run_duckdb(query, out):
@@ -27,7 +31,7 @@ def run_duckdb(query, out):
 
 
 def grouping_sets(job, table, count):
-    pair = [job["label"], job["prediction"]]
+    pair = outcomes(job)
     sets = ", ".join(f"({', '.join([*slicing, *pair])})" for slicing in [[], *job["slicings"]])
     return (
         f"SELECT {', '.join([*columns(job), *pair])}, {count}::BIGINT AS count FROM {table} GROUP"
@@ -41,7 +45,7 @@ def duckdb_plain(job, out):
 
 def duckdb_tuned(job, out):
     """One materialised GROUP BY ALL, then grouping sets on that."""
-    keys = ", ".join([*columns(job), job["label"], job["prediction"]])
+    keys = ", ".join([*columns(job), *outcomes(job)])
     cells = f"SELECT {keys}, count(*) AS n FROM {source(job)} GROUP BY ALL"
     run_duckdb(f"WITH cells AS MATERIALIZED ({cells}) {grouping_sets(job, 'cells', 'sum(n)')}", out)
 
@@ -145,6 +149,15 @@ def sliceline(job, out):
     Slicefinder(alpha=0.95, k=5, max_l=2, min_sup=30, verbose=False).fit(
         frame.astype(object), errors
     )
+
+
+def check_each_day(job, out):
+    """What a backtest replaces: the command, once for each time."""
+    import subprocess
+
+    for as_of in job["times"]:
+        command = [job["python"], "-m", "cmgate", "check", job["gate"], "--as-of", as_of]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,20 @@
 """Synthetic tables for the benchmarks, built once and kept in a folder."""
 
+import importlib
 import os
 import shutil
+from datetime import date
 from pathlib import Path
 
 import duckdb
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 SEGMENTS = {"country": 50, "device": 4, "age": 5, "plan": 6}
 BATCH = 1_000_000
+FIRST_DAY, DAYS = date(2026, 10, 1), 90
 STANDARD = ["label", "pred", "score", "label10", "pred10", *SEGMENTS]
 
 
@@ -114,6 +118,63 @@ def labels(rng, rows, start):
     return frame.sample(fraction=1, shuffle=True, seed=start)
 
 
+def uuids(numbers):
+    """Text of 36 characters, the same for the same number."""
+    words = np.column_stack([pl.Series(numbers).hash(seed).to_numpy() for seed in (1, 2)])
+    raw = pa.FixedSizeBinaryArray.from_buffers(
+        pa.binary(16), len(words), [None, pa.py_buffer(words.tobytes())]
+    )
+    digits = pl.lit(pl.Series(raw).bin.encode("hex"))
+    groups = [digits.str.slice(*at) for at in ((0, 8), (8, 4), (12, 4), (16, 4), (20, 12))]
+    return pl.select(pl.concat_str(groups, separator="-")).to_series()
+
+
+def with_uuids(rng, rows, start):
+    return narrow(rng, rows, start).with_columns(id=uuids(start + np.arange(rows)))
+
+
+def answers_by_uuid(size):
+    """A label and another model's prediction for each id of `with_uuids`, in scattered order."""
+
+    def answers(rng, rows, start):
+        numbers = (start + np.arange(rows)) * 2_654_435_761 % size  # a prime, so none repeats
+        draws = {name: (rng.random(rows) < 0.3).astype(np.int64) for name in ("truth", "champion")}
+        return pl.DataFrame({"id": uuids(numbers), **draws})
+
+    return answers
+
+
+def payments(size):
+    """With an id, a customer of about ten rows, an amount, and a model that may abstain."""
+
+    def payments(rng, rows, start):
+        frame = standard(rng, rows, start).drop("label10", "pred10")
+        silent = pl.Series(rng.random(rows) < 0.05)
+        return frame.with_columns(
+            id=start + np.arange(rows),
+            customer=rng.integers(0, max(size // 10, 1), rows),
+            amount=rng.lognormal(3, 1, rows).round(2),
+            answer=pl.when(silent).then(-1).otherwise("pred"),
+        )
+
+    return payments
+
+
+def two_scores(rng, rows, start):
+    frame = standard(rng, rows, start).drop("label10", "pred10")
+    return frame.with_columns(champion=(pl.col("score") + pl.Series(rng.random(rows)) / 5) / 1.2)
+
+
+def daily(size):
+    """`DAYS` days of as many rows each, in order."""
+
+    def daily(rng, rows, start):
+        days = pl.Series((start + np.arange(rows)) * DAYS // size)
+        return narrow(rng, rows, start).with_columns(day=FIRST_DAY + pl.duration(days=days))
+
+    return daily
+
+
 def tags(rng, rows, start):
     """500 labels, about three on a row; a prediction has most of them and a few others."""
     row = np.repeat(np.arange(rows), rng.integers(1, 6, rows))
@@ -190,6 +251,20 @@ class Tables:
         }
         ending = {"spark": "", "files": "", "csv": ".csv"}.get(writer, ".parquet")
         return self._once(f"{writer}-{rows}{ending}", builders[writer])
+
+    def schema(self, library):
+        """A Pandera schema of simple value checks for `payments`, as a file."""
+
+        def build(path):
+            pandera = importlib.import_module(f"pandera.{library}")
+            column, check = pandera.Column, pandera.Check
+            columns = {name: column(int, check.isin([0, 1])) for name in ("label", "pred")}
+            columns["score"] = column(float, check.in_range(0, 1))
+            for name, size in SEGMENTS.items():
+                columns[name] = column(str, check.isin([f"{name}{i:02d}" for i in range(size)]))
+            pandera.DataFrameSchema(columns).to_yaml(path)
+
+        return self._once(f"schema-{library}.yaml", build)
 
     def repeated(self, source, times):
         """A folder of hard links, so that billions of rows fit the disk and the page cache."""

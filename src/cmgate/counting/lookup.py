@@ -4,7 +4,7 @@ An integer id is its own key. Any other is known by two 64-bit hashes: rows are 
 first, and the match is confirmed on the second.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -98,11 +98,11 @@ def _in_range(number: int, count: int) -> pl.Expr:
 
 def _held(rows: pl.LazyFrame, scratch: Scratch) -> tuple[pl.LazyFrame, int]:
     """The rows in their narrowest types, in memory if they fit; and how many ranges they need."""
-    batches, coded, total = [_narrow(rows.clear().collect(), {}).lazy()], None, 0
+    batches, coded, total = [_narrow(rows.clear().collect(), ()).lazy()], None, 0
     for batch in rows.collect_batches(chunk_size=_BATCH_ROWS, maintain_order=False):
         if coded is None:
             texts = (s for s in batch if s.dtype == pl.String and s.name != _LATEST)
-            coded = {s.name: _CODED for s in texts if s.head(10_000).n_unique() < 1000}
+            coded = [s.name for s in texts if s.head(10_000).n_unique() < 1000]
             batches = []
         batches.append(_narrow(batch, coded).lazy())
         if total + batch.height > RANGE_ROWS:
@@ -112,9 +112,9 @@ def _held(rows: pl.LazyFrame, scratch: Scratch) -> tuple[pl.LazyFrame, int]:
     return pl.concat(batches, how="vertical_relaxed"), max(-(-total // RANGE_ROWS), 1)
 
 
-def _narrow(rows: pl.DataFrame, coded: Mapping[str, pl.DataType]) -> pl.DataFrame:
+def _narrow(rows: pl.DataFrame, coded: Collection[str]) -> pl.DataFrame:
     shrunk = (column.shrink_dtype() for column in rows if column.dtype.is_integer())
-    return rows.with_columns(shrunk).cast(dict(coded))
+    return rows.with_columns(shrunk).cast(dict.fromkeys(coded, _CODED))
 
 
 def _on_disk(rows: pl.DataFrame, scratch: Scratch) -> pl.LazyFrame:
