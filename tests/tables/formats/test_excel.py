@@ -1,5 +1,4 @@
 import io
-import sys
 import zipfile
 from datetime import date, datetime, time
 
@@ -32,11 +31,11 @@ def test_cells_read_as_their_export(name, put, read):
         [None, "label", "pred", "score", "zip", "day", "at", "hour"],
         [None, 1, True, 0.1234567890123, "01234", date(2026, 1, 2), datetime(2026, 1, 2), time(9)],
         [],
-        [None, "NA", "#N/A", 1e-12, "1.10", None, datetime(2026, 1, 2, 3, 4), 'a, "b"\nc'],
+        [None, "NA", "#N/A", 1e-12, "1.10", "#DIV/0!", datetime(2026, 1, 2, 3, 4), 'a, "b"\nc'],
     ]
     assert read(put(name, workbook(scores=rows))).drop("column_1").rows() == [
         ("1", "true", "0.1234567890123", "01234", "2026-01-02", "2026-01-02 00:00:00", "09:00:00"),
-        ("NA", None, "1e-12", "1.10", None, "2026-01-02 03:04:00", 'a, "b"\nc'),
+        ("NA", "#N/A", "1e-12", "1.10", "#DIV/0!", "2026-01-02 03:04:00", 'a, "b"\nc'),
     ]
 
 
@@ -69,6 +68,5 @@ def test_what_is_no_workbook_is_named(put, refusal):
 
 
 def test_without_the_extra(put, refusal, monkeypatch):
-    monkeypatch.setitem(sys.modules, "fastexcel", None)
     monkeypatch.setattr(excel, "find_spec", lambda name: None)
     assert "cmgate[excel]" in refusal(put("t.xlsx", workbook(s=TABLE)))

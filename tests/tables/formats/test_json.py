@@ -50,6 +50,7 @@ def test_rows_as_arrays_need_a_header(put, refusal):
         json.dumps(COLUMNS),
         json.dumps(COLUMNS, indent=1),
         json.dumps({"model": "v3", "classes": [0, 1], **COLUMNS}),
+        json.dumps({"model": "v3", **{n: dict(enumerate(c)) for n, c in COLUMNS.items()}}),
         json.dumps({"model": "v3", "predictions": RECORDS}),
         json.dumps({"classes": [0, 1], "rows": RECORDS}),
         json.dumps([list(COLUMNS), *ROWS]),
@@ -128,5 +129,3 @@ def test_json_as_python_writes_it(put, read):
     ]
     frame = read(put("t.jsonl", lines(*rows).encode("utf-16")))
     assert frame.rows() == [("1", None, {"x": "[1]"}), ("true", 0.5, {"x": "2"})]
-
-

@@ -134,7 +134,7 @@ class DelimitedFragment(Fragment):
         names = tuple(header.names)
         scan = _CsvScan(names, header.separator, skip, found.quotes, spaced, found.empty_rows)
         self.rows = found.rows
-        if found.header_again and not header.given:
+        if found.header_again:
             scan = self._without_headers(scan)
         remarks.refuse_totals(self.location, header, lambda: scan.frame([self._path]))
         return scan
@@ -154,8 +154,8 @@ class DelimitedFragment(Fragment):
         path = self.location.path
         with open(path, "rb") as file:
             start = sum(map(len, islice(file, header.end)))
-        header_line = b"" if header.given else line.rstrip("\r\n").encode()
-        dialect = Dialect(ord(header.separator), len(header.cells), header_line, quoting=True)
+        spelt = header.separator.join(header.cells) if header.given else line.rstrip("\r\n")
+        dialect = Dialect(ord(header.separator), len(header.cells), spelt.encode(), quoting=True)
         found = survey(path, start, dialect)
         may_be_bare = header.separator == "\t" and (header.given or '"' not in line)
         if may_be_bare and (found is None or found.quotes):

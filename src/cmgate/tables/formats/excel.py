@@ -1,6 +1,7 @@
 """Excel workbooks. The table's sheet is exported to CSV, so every rule for text tables holds."""
 
 import zipfile
+from collections import defaultdict
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,15 @@ _EXPORT = "Save the sheet with the table as CSV."
 _TOP_ROWS = 220
 _MIDNIGHT = " 00:00:00"
 _DAY_ZERO = "1899-12-31 "  # the date of a cell that holds only a time
+# A formula that failed, by fastexcel's name for it. Fastexcel itself gives null.
+_ERROR_VALUES = {
+    "Div0": "#DIV/0!",
+    "NA": "#N/A",
+    "Name": "#NAME?",
+    "Null": "#NULL!",
+    "Num": "#NUM!",
+    "Ref": "#REF!",
+}
 
 
 def open_file(origin: Origin, head: bytes, reader: "Reader") -> Fragment:
@@ -80,8 +90,20 @@ def _table_sheet(origin: Origin, workbook: Any, reader: "Reader") -> tuple[str, 
 def _cells(workbook: Any, name: str, dtype: str) -> pl.DataFrame:
     """A sheet from its first row, so that a line of the export is a row of the sheet."""
     sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
-    is_shown = sheet.visible == "visible" and sheet.width
-    return pl.DataFrame(sheet.to_arrow()) if is_shown else pl.DataFrame()
+    if sheet.visible != "visible" or not sheet.width:
+        return pl.DataFrame()
+    if dtype != "string":
+        return pl.DataFrame(sheet.to_arrow())
+    batch, failures = sheet.to_arrow_with_errors()
+    columns = pl.DataFrame(batch).get_columns()
+    marks: defaultdict[int, dict[int, str]] = defaultdict(dict)
+    for failure in failures.errors if failures else ():
+        row, at = failure.offset_position
+        kind = failure.detail.rpartition("(")[2].rstrip(")'")
+        marks[at][row] = _ERROR_VALUES.get(kind, "#VALUE!")
+    for at, by_row in marks.items():
+        columns[at] = columns[at].scatter(list(by_row), list(by_row.values()))
+    return pl.DataFrame(columns)
 
 
 def _exact(text: pl.Series, numbers: pl.Series) -> pl.Series:

@@ -109,12 +109,12 @@ def _array(name: str, values: Any) -> Any:
             f"Column {quoted(name)} is a {type(values).__name__}, which is not one value for "
             "each row. Give an array, a list or a series."
         )
-    if hasattr(values, "toarray"):  # a sparse matrix of SciPy
-        values = values.toarray()
-    elif hasattr(values, "detach"):  # a tensor of PyTorch
-        values = values.detach().cpu().numpy()
     if _is_from(values, "pandas") and values.ndim == 1:
-        return to_arrow(values.to_numpy() if hasattr(values, "sparse") else values)
+        return to_arrow(values.to_numpy() if str(values.dtype).startswith("Sparse") else values)
+    if _is_from(values, "scipy"):  # a sparse matrix
+        values = values.toarray()
+    elif _is_from(values, "torch"):
+        values = values.detach().cpu().numpy()
     if not hasattr(values, "__array__"):
         return to_arrow(values if isinstance(values, list | tuple) else list(values))
     values = np.asarray(values) if isinstance(values, np.matrix) else np.asanyarray(values)

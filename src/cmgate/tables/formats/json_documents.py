@@ -30,8 +30,11 @@ def columns_of(origin: Origin, value: Any, wanted: Set[str], header: Sequence[st
         return _with_index(columns, value[_INDEX]) if is_whole else columns
     if (rows := _wrapped_records(value, wanted)) is not None:
         return from_records(origin, rows)
-    if value and all(isinstance(each, dict) for each in value.values()):
-        return _from_nested(origin, value, wanted)
+    nested = {name: each for name, each in value.items() if isinstance(each, dict)}
+    notes = {folded(name) for name, each in value.items() if name not in nested}
+    # Notes on the whole table may stand beside its columns or rows.
+    if nested and (not notes or (len(nested) > 1 and notes.isdisjoint(wanted))):
+        return _from_nested(origin, nested, wanted)
     return _from_lists(origin, value, wanted)
 
 

@@ -1,5 +1,6 @@
 """Parquet files: PyArrow reads the footers, and Polars the rows wherever it reads them right."""
 
+import threading
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import accumulate, groupby
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from cmgate.tables.formats.detect import Reader
 
 MAGIC = b"PAR1"
+_NEW_SCHEMA = threading.Lock()  # remote files are opened by many threads
 _POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
@@ -126,8 +128,9 @@ def open_parquet(origin: Origin, head: bytes, schemas: dict[object, Any]) -> Fra
         # Polars writes 128-bit integers, which only Polars reads.
         return ConvertedFragment(origin, _scan([origin.path]))
     key = footer.key
-    if key not in schemas:
-        schemas[key] = ParquetColumns(footer, origin.path)
+    with _NEW_SCHEMA:
+        if key not in schemas:
+            schemas[key] = ParquetColumns(footer, origin.path)
     checksummed = has_checksum(head[len(MAGIC) :])
     return ParquetFragment(origin, schemas[key], footer.group_rows, checksummed)
 

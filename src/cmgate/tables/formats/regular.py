@@ -33,7 +33,7 @@ class Dialect:
 
     separator: int
     width: int
-    header: bytes  # its line without the ending; empty if there is none
+    header: bytes  # its line, without the ending
     quoting: bool
 
 
