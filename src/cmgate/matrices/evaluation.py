@@ -1,7 +1,11 @@
 """What measuring a table yields, for verdicts and results to draw on."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any, TypeVar, cast
 
+import numpy as np
 import polars as pl
 
 from cmgate.gate.coherence import unmet
@@ -9,13 +13,19 @@ from cmgate.matrices.classes import Classes
 from cmgate.matrices.segments import SegmentIndex
 from cmgate.metrics.counts import Counts
 from cmgate.metrics.definition import Need, Wanted
-from cmgate.metrics.evaluate import estimates
-from cmgate.result.run_result import Curve, Cutoff, Junk
+from cmgate.metrics.evaluate import aligned, entry_values, estimates
+from cmgate.metrics.intervals.bounds import Clustering, Floats, Margin, Shares, Widened, floats
+from cmgate.metrics.intervals.clusters import clustering, sizes
+from cmgate.metrics.intervals.margins import has_moments, margin_of
+from cmgate.metrics.registry import find
+from cmgate.result.run_result import Curve, Cutoff, CutoffProposal, Junk
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One model on one set of rows."""
+    """One model on one set of rows. `of` names a class; None stands for each class, or for none."""
 
     classes: Classes
     segments: SegmentIndex
@@ -25,14 +35,30 @@ class Evaluation:
     junk: list[Junk] = field(default_factory=list)
     curves: list[Curve] = field(default_factory=list)
     cutoffs: list[Cutoff] = field(default_factory=list)
-    _estimates: dict[tuple[str, str | None], pl.DataFrame] = field(default_factory=dict, init=False)
+    segment_cutoffs: list[CutoffProposal] = field(default_factory=list)
+    # For an estimate: the same segments, counted under bootstrap refits of the calibration.
+    recalibrated: Sequence[Counts] = ()
+    _known: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False)
+
+    def _once(self, key: tuple[Any, ...], compute: Callable[[], _T]) -> _T:
+        if key not in self._known:
+            self._known[key] = compute()
+        return cast(_T, self._known[key])
 
     def lacks(self, wanted: Wanted) -> str | None:
         """Why the metric cannot be had here, if it cannot."""
+        return next(filter(None, map(self._lacks, wanted.ingredients)), None)
+
+    def _lacks(self, wanted: Wanted) -> str | None:
         if self.classes.task not in wanted.metric.tasks:
             return f"{wanted.name} is not a metric of a {self.classes.task} table."
-        if problem := unmet(wanted, self.provides):
+        if problem := unmet(wanted, self.provides | {"order"}):
             return problem
+        if "order" in wanted.metric.needs - self.provides and not self._are_rising_numbers():
+            return (
+                f"{wanted.name} needs classes in an order. List them in `classes`,"
+                " from the lowest grade to the highest."
+            )
         if wanted.metric.value is None:
             of_classes = wanted.metric.level == "class" and wanted.average != "micro"
             frame = self.counts.classes if of_classes else self.counts.totals
@@ -41,16 +67,130 @@ class Evaluation:
                 return f"{wanted.key} was not measured."
         return None
 
+    def _are_rising_numbers(self) -> bool:
+        numbers = pl.Series(self.classes.names, dtype=pl.String).cast(pl.Float64, strict=False)
+        return not numbers.has_nulls() and numbers.is_sorted()
+
     def _ranks_all(self, key: str) -> bool:
         """One score ranks only the positive class, unless more was asked for."""
-        rankable = pl.col("support").is_between(0, pl.col("rows"), "none")
+        rankable = pl.col("support").is_between(0, pl.col("labelled_rows"), "none")
         return not self.counts.classes.filter(pl.col("id") == 0, rankable)[key].has_nulls()
 
+    def with_classes(self, columns: Sequence[str], names: Sequence[str]) -> "Evaluation":
+        """With an entry for each of these classes in every segment by these columns."""
+
+        def completed() -> Evaluation:
+            counts = self.counts.with_classes(self.segments.slicing(columns)["id"], names)
+            return self if counts.classes is self.counts.classes else replace(self, counts=counts)
+
+        return self._once(("classes", frozenset(columns), *names), completed)
+
     def estimates(self, wanted: Wanted, of: str | None) -> pl.DataFrame:
-        if (wanted.key, of) not in self._estimates:
-            found = estimates(self.counts, wanted, self.classes.task, of)
-            self._estimates[wanted.key, of] = found
-        return self._estimates[wanted.key, of]
+        """The metric in every segment, as `evaluate.ESTIMATES`."""
+        of = of if wanted.of_class else None
+        return self._once(("estimates", wanted.key, of), lambda: self._estimates(wanted, of))
+
+    def _estimates(self, wanted: Wanted, of: str | None) -> pl.DataFrame:
+        found = estimates(self.counts, wanted, of)
+        if wanted.evidence(self.classes.task):
+            shares = margin_of(self.counts, wanted, self.classes.task, of, found)
+            if isinstance(shares, Shares):
+                names = ("hit", "miss", "hit_sq", "miss_sq", "step", "known", "doubt")
+                return found.with_columns(**{n: getattr(shares, n) for n in names})
+        return found
+
+    def _of_rows(self, wanted: Wanted, of: str | None) -> Margin:
+        task, entries = self.classes.task, self.estimates(wanted, of)
+        return self._once(
+            ("rows", wanted.key, of), lambda: margin_of(self.counts, wanted, task, of, entries)
+        )
+
+    def clustering(self, wanted: Wanted, of: str | None) -> Clustering | None:
+        """For each of the estimates, where rows come in clusters."""
+        if self.counts.by_bucket is None:
+            return None
+        entries = self.estimates(wanted, of)
+        return self._once(
+            ("clusters", wanted.key, of), lambda: clustering(self.counts, wanted, of, entries)
+        )
+
+    def cluster_sizes(self, wanted: Wanted, of: str | None) -> Floats | None:
+        """For each of the estimates, how many of its rows a typical row's cluster has."""
+        if self.counts.by_bucket is None:
+            return None
+        entries = self.estimates(wanted, of)
+        return self._once(("sizes", wanted.key, of), lambda: sizes(self.counts, wanted, entries)[0])
+
+    def margin(self, wanted: Wanted, of: str | None, rows: pl.DataFrame | None = None) -> Margin:
+        """The margin of error of all the estimates, or of these rows of them."""
+        margin = self._of_rows(wanted, of)
+        if not has_moments(self.counts, wanted) and (clusters := self.clustering(wanted, of)):
+            margin = margin.clustered(clusters)
+        if self.recalibrated:
+            (value,) = floats(self.estimates(wanted, of), "value")
+            margin = Widened.by_refits(
+                margin, value, self.refitted(wanted, of), wanted.metric.range
+            )
+        return margin if rows is None else margin[rows["entry"].to_numpy()]
+
+    def refitted(self, wanted: Wanted, of: str | None) -> Floats:
+        """The estimates' values, with a row for each refit of the calibration."""
+
+        def under(counts: Counts) -> Floats:
+            found = aligned(self.estimates(wanted, of), entry_values(counts, wanted, of))
+            return floats(found, "value")[0]
+
+        return self._once(
+            ("refitted", wanted.key, of), lambda: np.array(list(map(under, self.recalibrated)))
+        )
+
+    def interval(self, wanted: Wanted, of: str | None, confidence: float) -> pl.Series | None:
+        """The two-sided [low, high] of each estimate; None for a plain count."""
+        if not wanted.has_interval:
+            return None
+        margin, tail = self.margin(wanted, of), (1 - confidence) / 2
+        defined = self.estimates(wanted, of)["value"].is_not_null()
+        return as_intervals(
+            wanted.key, margin.bound(tail, False), margin.bound(tail, True), defined
+        )
+
+    def design_effect(self, wanted: Wanted, of: str | None) -> Floats:
+        """How many of each estimate's rows are worth one independent row."""
+        if (clusters := self.clustering(wanted, of)) is None:
+            return np.ones(self.estimates(wanted, of).height)
+        # The variance among a few clusters says little, so one more that errs as a whole is added.
+        measured = self._of_rows(wanted, of).design_effect(clusters)
+        seen = np.where(clusters.variance > 0, clusters.count - 1, 0)
+        effect: Floats = (seen * measured + clusters.size) / (seen + 1)
+        return effect
+
+    def effective_rows(self) -> pl.Series | None:
+        """How many independent rows each segment's rows are worth; None without clusters."""
+        if self.counts.by_bucket is None:
+            return None
+        accuracy = find("accuracy")
+        wanted = accuracy
+        if self.lacks(accuracy):
+            wanted = find("prevalence" if self.lacks(find("coverage")) else "selection_rate")
+        of = self.classes.positive or next(iter(self.classes.names), "")
+        rows = self.counts.totals["rows"]
+        worth = (rows / pl.Series(self.design_effect(wanted, of))).round(1)
+        return worth.clip(rows.clip(upper_bound=1)).alias("effective_rows")
+
+
+def as_intervals(name: str, low: Floats, high: Floats, defined: pl.Series) -> pl.Series:
+    """A list of two ends; null where the value is not defined, or an end is not finite."""
+    known = defined & pl.Series(np.isfinite(low) & np.isfinite(high))
+    ends = pl.concat_list(pl.Series(low), pl.Series(high))
+    return pl.select(pl.when(known).then(ends).alias(name)).to_series()
+
+
+@dataclass(frozen=True, eq=False)
+class EarlierRun:
+    evaluation: Evaluation
+    # Its window of time, if it had one.
+    start: datetime | None = None
+    end: datetime | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,3 +200,4 @@ class Comparison:
     baseline_name: str | None = None
     paired: bool = False  # then both have the same segments
     warnings: list[str] = field(default_factory=list)
+    earlier: Sequence[EarlierRun] | None = None  # the recent runs that the baseline pools

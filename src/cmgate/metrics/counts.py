@@ -6,11 +6,20 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 CELLS = ("tp", "fp", "fn", "tn")
+# The rows without a label that were given a class, and those that were not.
+UNLABELLED = ("chosen", "unchosen")
 # Each cell comes as a sum of weights (`tp`), of squared weights (`tp_sq`) and of rows (`tp_n`).
 # These are the measures of a tally that they come from.
 FORMS = {"": "weight", "_sq": "weight_sq", "_n": "count"}
 STEP = "max:weight"  # the measure that holds the largest weight
+# The measures of costs: their sum, the sum of their squares, and the largest. Weights are included.
+COST, COST_SQ, COST_STEP = "cost", "cost_sq", "max:cost"
 BUCKET, BUCKETS = "bucket", 128  # the key that clusters are hashed into, and its number of values
+# The columns of the totals that are repeated beside each class.
+_OF_SEGMENT = (
+    *("rows", "labelled_rows", "predicted_rows"),
+    *("abstained_n", "withheld_n", "step", "labels"),
+)
 
 
 def moment(key: str, name: str, change: bool = False) -> str:
@@ -19,40 +28,77 @@ def moment(key: str, name: str, change: bool = False) -> str:
 
 
 @dataclass(frozen=True, eq=False)
+class Sums:
+    """Cells added up by `id` and perhaps one more key; `classes` also by a class's position."""
+
+    classes: pl.LazyFrame  # its rows may need adding up further
+    totals: pl.LazyFrame
+
+
+@dataclass(frozen=True, eq=False)
 class Counts:
     """Counts of one model.
 
-    `classes` has a row per segment `id` and `class` that occurs there: the four cells, `support`,
-    `present` (among that segment's labels or predictions) and the segment's `rows` and `step`
-    (its largest weight). Against a paired baseline, `to_tp` and so on count the rows that moved
-    into each cell.
+    `classes` has a row per segment `id` and `class` that occurs there: its `position`, the four
+    cells, `UNLABELLED`, `support`, `present` (among that segment's labels or predictions), and the
+    segment's `rows` and `step` (its largest weight). Against a paired baseline, `to_tp` and so on
+    count the rows that moved into each cell. `off_by` and `off_by_squared` add up how many
+    positions the predictions are from this label.
 
     `totals` has a row per segment, in the order of their ids: the same summed over the classes
-    present, and the rows' own cells `total`, `right`, `wrong`, `valid` and `invalid`.
+    present, and the rows' own cells. `total`, `right`, `wrong` and `costs` are of the
+    `labelled_rows`, which have a label and an answer. `valid`, `invalid`, `answered` and
+    `abstained` are of the `predicted_rows`, which need no label. Abstentions on rows with a label
+    are `withheld` here, and `unanswered` by class.
 
     Score metrics are further columns of either, under their own names.
     """
 
     classes: pl.DataFrame
     totals: pl.DataFrame
+    weighted: bool
+    matrix: pl.DataFrame | None = None  # the cells that `from_matrix` was given
+    by_bucket: Sums | None = None  # where rows come in clusters
 
     def of_class(self, name: str) -> pl.DataFrame:
         """One class against the rest in every segment, also where it does not occur."""
         found = self.classes.filter(pl.col("class") == name)
         if found.height == self.totals.height:
             return found
-        absent = self.totals.join(found, on="id", how="anti").select(
-            "id",
-            "rows",
-            "step",
-            pl.lit(name).alias("class"),
-            *(pl.col("total" + form).alias("tn" + form) for form in FORMS),
+        return self._completed(found, self.totals["id"], [name])
+
+    def with_classes(self, ids: pl.Series, names: Sequence[str]) -> "Counts":
+        """With a row for each of these classes in each of these segments."""
+        return replace(self, classes=self._completed(self.classes, ids, names))
+
+    def _completed(self, found: pl.DataFrame, ids: pl.Series, names: Sequence[str]) -> pl.DataFrame:
+        positions = found.select("class", "position").unique("class")
+        unknown = self.totals["labels"][0] + pl.int_range(pl.len(), dtype=pl.UInt32)
+        named = (
+            pl.DataFrame({"class": names}, {"class": pl.String})
+            .join(positions, on="class", how="left", maintain_order="left")
+            .with_columns(pl.col("position").fill_null(unknown))
         )
-        both = pl.concat([found, absent], how="diagonal").sort("id")
+        others = {"tn": "total", "unchosen": "unlabelled"}
+        absent = (
+            self.totals.filter(pl.col("id").is_in(ids.implode()))
+            .select(
+                "id",
+                *_OF_SEGMENT,
+                **{cell + form: whole + form for cell, whole in others.items() for form in FORMS},
+                present=False,
+            )
+            .join(named, how="cross")
+            .join(found, on=["id", "class"], how="anti")
+        )
+        if absent.is_empty():
+            return found
+        both = pl.concat([found, absent], how="diagonal").sort("id", "position")
         return both.with_columns(pl.col(*_summed(found.columns)).fill_null(0))
 
     def with_strays(self, strays: pl.DataFrame) -> "Counts":
         """Add false positives of no class to the totals: `fp` by `id`, in one or all forms."""
+        strays = strays.group_by("id").agg(pl.col("^fp.*$").sum())
         strays = self.totals.select("id").join(strays, on="id", how="left", maintain_order="left")
         added = {
             name: pl.col(name) + strays.get_column(name, default=strays["fp"]).fill_null(0)
@@ -75,8 +121,10 @@ class Counts:
 
 
 def _summed(columns: Sequence[str]) -> list[str]:
-    cells = {prefix + cell + form for prefix in ("", "to_") for cell in CELLS for form in FORMS}
-    return [name for name in columns if name in cells or name == "support"]
+    """Those columns of the classes that add up to a column of the totals."""
+    cells = (*CELLS, *UNLABELLED, *(f"to_{cell}" for cell in CELLS))
+    names = {cell + form for cell in cells for form in FORMS}
+    return [name for name in columns if name in names | {"support", "unanswered_n"}]
 
 
 def sums(cells: Mapping[str, pl.Expr], weighted: bool) -> list[pl.Expr]:
@@ -92,13 +140,34 @@ def sums(cells: Mapping[str, pl.Expr], weighted: bool) -> list[pl.Expr]:
 def row_totals(
     tally: pl.LazyFrame, right: pl.Expr, was_right: pl.Expr | None, weighted: bool, *more: pl.Expr
 ) -> pl.LazyFrame:
-    """The rows' own cells per segment, from a tally with a Boolean key `invalid`."""
+    """The rows' own cells per segment and any bucket.
+
+    The tally has the Boolean key `invalid`, and may have `labelled` and `abstained`.
+    """
+    given = tally.collect_schema()
+    labelled = pl.col("labelled") if "labelled" in given else None
+    cells = _row_cells(right, was_right, labelled, "abstained" in given)
+    step = [pl.col(STEP).max().alias("step")] if weighted else []
+    keys = [key for key in ("id", BUCKET) if key in given]
+    return tally.group_by(keys).agg(*sums(cells, weighted), *step, *more)
+
+
+def _row_cells(
+    right: pl.Expr, was_right: pl.Expr | None, labelled: pl.Expr | None, abstains: bool
+) -> dict[str, pl.Expr]:
+    """`labelled` is None where every row is."""
+    has_label = pl.lit(True) if labelled is None else labelled
+    answered = ~pl.col("abstained") if abstains else pl.lit(True)
     cells = {"total": pl.lit(True), "right": right, "wrong": ~right}
-    cells |= {"invalid": pl.col("invalid"), "valid": ~pl.col("invalid")}
     if was_right is not None:
         cells |= {"to_right": right & ~was_right, "to_wrong": ~right & was_right}
-    step = [pl.col(STEP).max().alias("step")] if weighted else []
-    return tally.group_by("id").agg(*sums(cells, weighted), *step, *more)
+    cells = {name: holds & has_label & answered for name, holds in cells.items()}
+    cells |= {"invalid": pl.col("invalid") & answered, "valid": ~pl.col("invalid") & answered}
+    if labelled is not None:
+        cells["unlabelled"] = ~labelled & answered
+    if abstains:
+        cells |= {"abstained": ~answered, "withheld": ~answered & has_label}
+    return cells
 
 
 def membership(
@@ -123,46 +192,107 @@ def membership(
 
 
 def from_matrix(
-    matrix: pl.DataFrame, segments: int, names: Sequence[str], costs: pl.Expr | None = None
+    matrix: pl.DataFrame,
+    segments: int,
+    names: Sequence[str],
+    costs: pl.Expr | None = None,
+    labelled: bool = True,
 ) -> Counts:
     """Counts from the cells of confusion matrices.
 
     `matrix` has `id`, then `actual`, `predicted` and perhaps `baseline` as positions in `names`
-    (null for a prediction of no class), `invalid`, and the measures.
+    (null for no label, or a prediction of no class), `invalid`, and the measures. It may have
+    `BUCKET` and a Boolean `abstained`. The rows of two paired models' matrices are in one order.
+    `labelled` says whether the table has a column of labels.
     """
+    weighted = "weight" in matrix
+    if costs is not None:
+        matrix = matrix.with_columns(
+            (costs * pl.col("weight" if weighted else "count")).alias(COST)
+        )
+    if COST in matrix and COST_STEP not in matrix:
+        price = (pl.col(COST) / pl.col("weight" if weighted else "count")).fill_nan(0).abs()
+        matrix = matrix.with_columns((price * (pl.col(STEP) if weighted else 1)).alias(COST_STEP))
+    summed = matrix_sums(matrix, len(names))
+    counts = assemble(summed.classes, summed.totals, segments, names, weighted, labelled=labelled)
+    by_bucket = matrix_sums(matrix, len(names), BUCKET) if BUCKET in matrix else None
+    return replace(counts, matrix=matrix, by_bucket=by_bucket)
+
+
+def matrix_sums(matrix: pl.DataFrame, classes: int, *keys: str) -> Sums:
+    """Add up the cells of `from_matrix` by `id` and these keys."""
     weighted, paired = "weight" in matrix, "baseline" in matrix
-    outcome = pl.col("actual"), pl.col("predicted"), pl.col("baseline")
-    right, was_right = (said.eq_missing(outcome[0]) for said in outcome[1:])
-    sides: dict[str, dict[str, pl.Expr]] = {}
+    actual, predicted, baseline = outcome = (
+        pl.col("actual"),
+        pl.col("predicted"),
+        pl.col("baseline"),
+    )
+    labelled = actual.is_not_null() if matrix["actual"].has_nulls() else pl.lit(True)
+    answered = ~pl.col("abstained") if "abstained" in matrix else pl.lit(True)
+    amount = pl.col("weight" if weighted else "count") * (labelled & answered)
+
+    sides: dict[str, list[pl.Expr]] = {"actual": _distances(amount, classes)}
     for cell in ("tp", "fn", "fp", *(f"to_{cell}" for cell in CELLS if paired)):
         holds, of = membership(cell, *outcome)
-        sides.setdefault(of.meta.output_name(), {})[cell] = holds
+        summed = sums({cell: holds & labelled & answered}, weighted)
+        sides.setdefault(of.meta.output_name(), []).extend(summed)
+    of_rows = _row_cells(
+        predicted.eq_missing(actual),
+        baseline.eq_missing(actual) if paired else None,
+        labelled if matrix["actual"].has_nulls() else None,
+        "abstained" in matrix,
+    )
+    if matrix["actual"].has_nulls():
+        sides["predicted"] += sums({"chosen": ~labelled & answered}, weighted)
+    if "abstained" in matrix:
+        sides["actual"] += sums({"unanswered": ~answered & labelled}, weighted)
+    more = [pl.col(STEP).max().alias("step")] if weighted else []
+    if COST in matrix:
+        more.append((pl.col(COST) * (labelled & answered)).sum().alias("costs"))
+        more.append(pl.col(COST_STEP).max().alias("cost_step"))
+
     cells = matrix.lazy()
     pieces = [
-        cells.group_by("id", pl.col(side).alias("class")).agg(sums(conditions, weighted))
-        for side, conditions in sides.items()
+        cells.group_by("id", *keys, pl.col(side).alias("class")).agg(summed)
+        for side, summed in sides.items()
     ]
-    cost = [] if costs is None else [(costs * pl.col("weight" if weighted else "count")).sum()]
-    totals = row_totals(
-        cells, right, was_right if paired else None, weighted, *(c.alias("costs") for c in cost)
-    )
-    return assemble(pl.concat(pieces, how="diagonal"), totals, segments, names, weighted)
+    totals = cells.group_by("id", *keys).agg(*sums(of_rows, weighted), *more)
+    return Sums(pl.concat(pieces, how="diagonal").drop_nulls("class"), totals)
+
+
+def farthest(position: pl.Expr, classes: pl.Expr | int) -> pl.Expr:
+    """How far off a prediction of no class counts: as far as any class could be."""
+    return pl.max_horizontal(position, classes - 1 - position)
+
+
+def _distances(amount: pl.Expr, classes: int) -> list[pl.Expr]:
+    actual, predicted = (pl.col(side).cast(pl.Float64) for side in ("actual", "predicted"))
+    distance = (actual - predicted).abs().fill_null(farthest(actual, classes))
+    return [
+        (amount * distance).sum().alias("off_by"),
+        (amount * distance**2).sum().alias("off_by_squared"),
+    ]
 
 
 def assemble(
-    pieces: pl.LazyFrame, totals: pl.LazyFrame, segments: int, names: Sequence[str], weighted: bool
+    pieces: pl.LazyFrame,
+    totals: pl.LazyFrame,
+    segments: int,
+    names: Sequence[str],
+    weighted: bool,
+    *,
+    strays: bool = False,
+    labelled: bool = True,
 ) -> Counts:
-    """Counts from pieces that add up to tp, fp and fn per `id` and `class` (its position)."""
+    """Counts from pieces that add up to tp, fp and fn per `id` and `class` (its position).
 
-    def in_every_form(frame: pl.DataFrame, *keys: str) -> pl.DataFrame:
-        frame = frame.with_columns(pl.exclude(keys).fill_null(0))
-        if weighted:
-            return frame
-        cells = [name for name in frame.columns if name not in keys]
-        return frame.with_columns(
-            pl.col(cell).alias(cell + form) for cell in cells for form in ("_sq", "_n")
-        )
-
+    With `strays`, the pieces of no class are false positives of the totals.
+    """
+    by_bucket = Sums(pieces, totals) if BUCKET in totals.collect_schema() else None
+    if by_bucket:
+        pieces = pieces.drop(BUCKET)
+        step = [pl.col("step").max()] if weighted else []
+        totals = totals.group_by("id").agg(pl.exclude(BUCKET, "step").sum(), *step)
     ids = pl.LazyFrame().select(id=pl.int_range(segments, dtype=pl.UInt32))
     positions = pl.LazyFrame().select(pl.int_range(len(names), dtype=pl.UInt32).alias("class"))
     always_listed = (ids if len(names) <= 2 else ids.head(1)).join(positions, how="cross")
@@ -175,32 +305,41 @@ def assemble(
             ids.join(totals, on="id", how="left", maintain_order="left"),
         ]
     )
-    whole = in_every_form(whole, "id").with_columns(
-        rows=pl.col("total_n").cast(pl.Int64),
+    whole = _in_every_form(whole, weighted, "unlabelled", "abstained", "withheld")
+    classes = _in_every_form(classes, weighted, "chosen", "unanswered")
+    every_row = pl.col("valid_n") + pl.col("invalid_n") + pl.col("abstained_n")
+    whole = whole.with_columns(
+        rows=_whole(pl.col("total_n") + pl.col("withheld_n") if labelled else every_row),
+        labelled_rows=_whole(pl.col("total_n")),
+        predicted_rows=_whole(every_row),
         step=pl.col("step") if weighted else 1.0,
         labels=len(names),
     )
-    classes = in_every_form(classes, "id", "class")
-    around = whole.select("rows", "step", *("total" + form for form in FORMS))[classes["id"]]
-    classes = (
-        classes.hstack(around)
-        .with_columns(
-            *(_remainder(form) for form in FORMS),
-            pl.lit(pl.Series(names, dtype=pl.String)).gather(pl.col("class")).alias("class"),
-            support=(pl.col("tp_n") + pl.col("fn_n")).cast(pl.Int64),
-            present=pl.sum_horizontal("tp_n", "fn_n", "fp_n") > 0,
-        )
-        .drop("total" + form for form in FORMS)
+    seen = pl.sum_horizontal("tp_n", "fn_n", "fp_n") if labelled else pl.col("chosen_n")
+    classes = classes.with_columns(
+        pl.lit(pl.Series(names, dtype=pl.String)).gather(pl.col("class")).alias("class"),
+        *(_rest(whole, "total", form, "tp", "fp", "fn").alias("tn" + form) for form in FORMS),
+        *(_rest(whole, "unlabelled", form, "chosen").alias("unchosen" + form) for form in FORMS),
+        position=pl.col("class"),
+        support=_whole(pl.col("tp_n") + pl.col("fn_n")),
+        present=seen > 0,
     )
-    return with_sums(classes, whole)
+    counts = replace(with_sums(classes, whole, weighted), by_bucket=by_bucket)
+    if strays:
+        return counts.with_strays(pieces.filter(pl.col("class").is_null()).collect())
+    return counts
 
 
-def with_sums(classes: pl.DataFrame, totals: pl.DataFrame) -> Counts:
-    """Complete `totals` with the cells summed over the classes present."""
+def with_sums(classes: pl.DataFrame, totals: pl.DataFrame, weighted: bool) -> Counts:
+    """Give each class its segment's sizes, and `totals` the cells of the classes present."""
+    classes = classes.hstack(totals.select(_OF_SEGMENT)[classes["id"]])
     names = _summed(classes.columns)
     summed = classes.filter("present").group_by("id").agg(pl.col(names).sum())
     totals = totals.join(summed, on="id", how="left", maintain_order="left")
-    return Counts(classes, totals.with_columns(pl.col(names).fill_null(0)))
+    answered = {
+        "answered" + form: pl.col("valid" + form) + pl.col("invalid" + form) for form in FORMS
+    }
+    return Counts(classes, totals.with_columns(pl.col(names).fill_null(0), **answered), weighted)
 
 
 def difference(whole: pl.Expr, part: pl.Expr) -> pl.Expr:
@@ -208,6 +347,21 @@ def difference(whole: pl.Expr, part: pl.Expr) -> pl.Expr:
     return pl.when(whole - part > whole * 1e-13).then(whole - part).otherwise(0.0)
 
 
-def _remainder(form: str) -> pl.Expr:
-    others = pl.sum_horizontal(cell + form for cell in ("tp", "fp", "fn"))
-    return difference(pl.col("total" + form), others).alias("tn" + form)
+def _in_every_form(frame: pl.DataFrame, weighted: bool, *optional: str) -> pl.DataFrame:
+    """Without weights, a cell's three forms are the same. Optional cells are 0 unless given."""
+    cells = [name for name in frame.columns if name not in ("id", "class")]
+    frame = frame.with_columns(pl.col(cells).fill_null(0))
+    copies = {} if weighted else {c + form: pl.col(c) for c in cells for form in ("_sq", "_n")}
+    zeros = {c + form: pl.lit(0.0) for c in optional for form in FORMS if c not in frame}
+    return frame.with_columns(**(copies | zeros))
+
+
+def _rest(totals: pl.DataFrame, whole: str, form: str, *cells: str) -> pl.Expr:
+    """What is left of a cell of the totals, after these cells of a class."""
+    others = pl.sum_horizontal(cell + form for cell in cells)
+    return difference(pl.lit(totals[whole + form]).gather("id"), others)
+
+
+def _whole(rows: pl.Expr) -> pl.Expr:
+    """The expected counts of an estimate are fractions."""
+    return rows.round().cast(pl.Int64)

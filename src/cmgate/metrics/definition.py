@@ -1,7 +1,7 @@
 """What a registry entry is, and how a gate names one."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 import polars as pl
@@ -16,7 +16,9 @@ AVERAGES: tuple[Average, ...] = get_args(Average)
 # Which rows of `Counts` an expression is written for: those of one class, the totals of a segment,
 # or an aggregation across the classes of a segment.
 Level = Literal["class", "total", "across"]
-Need = Literal["label", "order", "prediction", "costs", "score", "probabilities", "class scores"]
+Need = Literal[
+    "label", "order", "ranking", "prediction", "costs", "score", "probabilities", "class scores"
+]
 Formula = Callable[[float], pl.Expr]  # of the metric's parameter, which most ignore
 
 SINGLE_LABEL: frozenset[Task] = frozenset({"binary", "multiclass"})
@@ -41,7 +43,7 @@ def same(share: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """How a metric becomes the `Shares` that its interval comes from."""
+    """How a metric becomes `Shares`. A metric that has none gets the general method."""
 
     method: str  # for the reference
     columns: Callable[[pl.Expr, float], Mapping[str, pl.Expr]]  # of its value and its parameter
@@ -100,7 +102,8 @@ class Support:
 
 ROWS = Support(pl.col("rows"), "row")
 POSITIVES = Support(pl.col("support"), "positive")
-NEGATIVES = Support(pl.col("rows") - pl.col("support"), "negative")
+NEGATIVES = Support(pl.col("labelled_rows") - pl.col("support"), "negative")
+PREDICTED_ROWS = Support(pl.col("predicted_rows"), "row")  # with or without a label
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,9 +116,10 @@ class Metric:
     range: tuple[float, float] = (0.0, 1.0)
     aliases: tuple[str, ...] = ()
     parameter: Parameter | None = None
-    needs: frozenset[Need] = frozenset({"prediction"})
+    needs: frozenset[Need] = frozenset({"label", "prediction"})
     tasks: frozenset[Task] = frozenset(get_args(Task))
     is_count: bool = False
+    adds_up: bool = False  # whether it grows with the rows, as a total does
     support: Support = ROWS
     lacking: str = "no row has a label and a weight"  # why the labels leave it undefined
     silence: Silence | None = None
@@ -168,7 +172,13 @@ class Wanted:
     @property
     def ingredients(self) -> list["Wanted"]:
         """The built-in metrics behind a formula; for a built-in metric, itself."""
-        return [part for used in self.metric.uses for part in used.ingredients] or [self]
+        if not self.metric.uses:
+            return [self]
+        averaged = (
+            replace(used, average=self.average) if used.of_class else used
+            for used in self.metric.uses
+        )
+        return [part for used in averaged for part in used.ingredients]
 
     @property
     def has_interval(self) -> bool:
@@ -176,7 +186,8 @@ class Wanted:
 
     @property
     def support(self) -> Support:
-        return self.metric.support if self.of_class else ROWS
+        own = self.of_class or self.metric.support is PREDICTED_ROWS
+        return self.metric.support if own else ROWS
 
     @property
     def argument(self) -> float:

@@ -1,5 +1,6 @@
 """Every metric. To add one, add an entry here: gates, reports and the reference pick it up."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import inf
 from typing import Any
@@ -7,31 +8,39 @@ from typing import Any
 import polars as pl
 
 from cmgate.errors import ConfigError, quoted, suggestion
-from cmgate.metrics.counts import CELLS, difference
+from cmgate.metrics.counts import CELLS, difference, farthest
 from cmgate.metrics.definition import (
     AVERAGES,
+    MULTILABEL,
     NEGATIVES,
+    NO_NEGATIVES,
+    NO_POSITIVES,
+    ONE_CLASS,
     POSITIVES,
+    PREDICTED_ROWS,
     ROWS,
+    SINGLE_LABEL,
+    Formula,
     Metric,
     Parameter,
     Silence,
     Support,
     Wanted,
     divide,
-    of_row,
 )
 from cmgate.metrics.intervals import methods
 from cmgate.metrics.intervals.methods import cells, proportion
+from cmgate.metrics.score_entries import SCORE_METRICS
 
 tp, fp, fn, tn = map(pl.col, CELLS)
 _actual, _predicted = tp + fn, tp + fp
-_ROUNDING = 1e-12
+_position = pl.col("position").cast(pl.Float64)
 
-_SINGLE_LABEL: dict[str, Any] = {"tasks": frozenset({"binary", "multiclass"})}
-_MULTILABEL: dict[str, Any] = {"tasks": frozenset({"multilabel"})}
-_NO_POSITIVES, _NO_NEGATIVES = "there are no actual positives", "there are no actual negatives"
-_ONE_CLASS = "the labels hold only one class"
+_WITHOUT_LABELS: dict[str, Any] = {
+    "needs": frozenset({"prediction"}),
+    "support": PREDICTED_ROWS,
+    "lacking": "no row has a weight",
+}
 _NONE_PREDICTED = Silence("the model predicted no positives", POSITIVES.rows, divide(fn, _actual))
 _ALL_PREDICTED = Silence("the model predicted no negatives", NEGATIVES.rows, divide(fp, fp + tn))
 _CONSTANT = Silence(
@@ -53,9 +62,7 @@ def _share(name: str, hit: str, miss: str, support: Support = ROWS, **more: Any)
         "formula": f"{hit if len(hits) == 1 else f'({hit})'} / ({hit} + {miss})",
         "level": "class",
         "evidence": proportion(hits, misses),
-        "lacking": {POSITIVES: _NO_POSITIVES, NEGATIVES: _NO_NEGATIVES}.get(
-            support, Metric.lacking
-        ),
+        "lacking": {POSITIVES: NO_POSITIVES, NEGATIVES: NO_NEGATIVES}.get(support, Metric.lacking),
     } | more
     value = divide(cells(hits), cells(hits + misses))
     return Metric(
@@ -86,29 +93,53 @@ def _kappa(_: float) -> pl.Expr:
     return divide(excess, difference(total**2, chance))
 
 
-def _ranking(name: str, formula: str, **more: Any) -> Metric:
-    settings: dict[str, Any] = {"support": POSITIVES, "lacking": _NO_POSITIVES} | more
+def _weighted_kappa(off_by: pl.Expr, from_predictions: pl.Expr, power: int) -> pl.Expr:
+    """`from_predictions` adds up how far each class is from all the valid predictions."""
+    invalid = difference(_actual.sum(), _predicted.sum())
+    worst = farthest(_position, pl.col("labels")) ** power
+    by_chance = (_actual * (from_predictions + invalid * worst)).sum()
+    return 1 - divide(off_by.sum() * _actual.sum(), by_chance)
+
+
+def _kappa_linear(_: float) -> pl.Expr:
+    # The classes are in order, so running totals split the predictions into lower and higher.
+    signed = (2 * mass.cum_sum() - mass.sum() for mass in (_predicted, _predicted * _position))
+    rows, positions = signed
+    return _weighted_kappa(pl.col("off_by"), _position * rows - positions, power=1)
+
+
+def _kappa_quadratic(_: float) -> pl.Expr:
+    centre = divide((_predicted * _position).sum(), _predicted.sum()).fill_null(0)
+    squares = (_position - centre) ** 2
+    distances = squares * _predicted.sum() + (squares * _predicted).sum()
+    return _weighted_kappa(pl.col("off_by_squared"), distances, power=2)
+
+
+def _ordinal_kappa(name: str, penalty: str, value: Formula) -> Metric:
     return Metric(
-        name, formula, "class", None, needs=frozenset({"score"}), **_SINGLE_LABEL, **settings
+        f"kappa_{name}",
+        f"Cohen's weighted kappa: a wrong prediction counts {penalty}",
+        "across",
+        value,
+        range=(-1.0, 1.0),
+        needs=frozenset({"label", "prediction", "order"}),
+        lacking=ONE_CLASS,
+        tasks=SINGLE_LABEL,
     )
 
 
-def _of_rows(name: str, formula: str, **more: Any) -> Metric:
-    settings: dict[str, Any] = {
-        "better": "lower",
-        "needs": frozenset({"score", "probabilities"}),
-    } | more
-    return Metric(name, formula, "total", None, **_SINGLE_LABEL, **settings)
-
-
-_positives, _negatives = pl.col("positives"), pl.col("negatives")
-_pairs = _positives * _negatives
-_tp_rise, _fp_rise = pl.col("tp_rise"), pl.col("fp_rise")
 _ACCURACY = _share("accuracy", "right", "wrong", level="total", formula="rows right / rows")
+_SELECTED, _UNSELECTED = ("tp", "fp", "chosen"), ("fn", "tn", "unchosen")
+_SELECTION_RATE = replace(
+    _share("selection_rate", "tp + fp", "fn + tn", better=None, **_WITHOUT_LABELS),
+    formula="rows predicted as the class / rows, with or without a label",
+    value=lambda _: divide(cells(_SELECTED), cells(_SELECTED + _UNSELECTED)),
+    evidence=proportion(_SELECTED, _UNSELECTED),
+)
 
 METRICS: tuple[Metric, ...] = (
     _count("rows", "rows evaluated", level="total", better=None, needs=frozenset()),
-    _count("support", "rows labelled with the class", better=None, needs=frozenset()),
+    _count("support", "rows labelled with the class", better=None, needs=frozenset({"label"})),
     _count("tp", "true positives"),
     _count("fp", "false positives", better="lower"),
     _count("fn", "false negatives", better="lower"),
@@ -123,7 +154,7 @@ METRICS: tuple[Metric, ...] = (
         "across",
         lambda _: divide(tp, _actual).mean(),
         evidence=methods.BALANCED,
-        **_SINGLE_LABEL,
+        tasks=SINGLE_LABEL,
     ),
     Metric(
         "mcc",
@@ -131,10 +162,10 @@ METRICS: tuple[Metric, ...] = (
         "across",
         _mcc,
         range=(-1.0, 1.0),
-        lacking=_ONE_CLASS,
+        lacking=ONE_CLASS,
         silence=_CONSTANT,
         evidence=methods.CORRELATION,
-        **_SINGLE_LABEL,
+        tasks=SINGLE_LABEL,
     ),
     Metric(
         "kappa",
@@ -142,19 +173,32 @@ METRICS: tuple[Metric, ...] = (
         "across",
         _kappa,
         range=(-1.0, 1.0),
-        lacking=_ONE_CLASS,
+        lacking=ONE_CLASS,
         evidence=methods.CORRELATION,
-        **_SINGLE_LABEL,
+        tasks=SINGLE_LABEL,
+    ),
+    _ordinal_kappa("linear", "how many classes off it is", _kappa_linear),
+    _ordinal_kappa("quadratic", "the square of how many classes off it is", _kappa_quadratic),
+    Metric(
+        "total_cost",
+        "sum of `costs`, each times its row's weight",
+        "total",
+        lambda _: pl.when(pl.col("total") > 0).then("costs"),
+        "lower",
+        (-inf, inf),
+        adds_up=True,
+        needs=frozenset({"label", "prediction", "costs"}),
+        tasks=SINGLE_LABEL,
     ),
     Metric(
         "cost",
-        "mean of `costs` per row",
+        "`total_cost` per unit of weight; without weights, per row",
         "total",
         lambda _: divide(pl.col("costs"), pl.col("total")),
         "lower",
         (-inf, inf),
-        needs=frozenset({"prediction", "costs"}),
-        **_SINGLE_LABEL,
+        needs=frozenset({"label", "prediction", "costs"}),
+        tasks=SINGLE_LABEL,
     ),
     _share(
         "invalid_rate",
@@ -163,6 +207,15 @@ METRICS: tuple[Metric, ...] = (
         level="total",
         formula="rows with an invalid prediction / rows",
         better="lower",
+        **_WITHOUT_LABELS,
+    ),
+    _share(
+        "coverage",
+        "answered",
+        "abstained",
+        level="total",
+        formula="rows on which the model did not abstain / rows",
+        **_WITHOUT_LABELS,
     ),
     Metric(
         "hamming_loss",
@@ -171,10 +224,13 @@ METRICS: tuple[Metric, ...] = (
         lambda _: divide(fp + fn, pl.col("total") * pl.col("labels")),
         "lower",
         evidence=methods.ROW_MEAN,
-        **_MULTILABEL,
+        tasks=MULTILABEL,
     ),
     replace(
-        _ACCURACY, name="subset_accuracy", formula="rows with every tag right / rows", **_MULTILABEL
+        _ACCURACY,
+        name="subset_accuracy",
+        formula="rows with every tag right / rows",
+        tasks=MULTILABEL,
     ),
     _share(
         "precision",
@@ -209,7 +265,7 @@ METRICS: tuple[Metric, ...] = (
         "class",
         lambda _: _f_beta(1),
         support=POSITIVES,
-        lacking=_NO_POSITIVES,
+        lacking=NO_POSITIVES,
         evidence=methods.F1,
         averaged={"macro": methods.MEAN_F1, "micro": methods.MICRO_F1},
     ),
@@ -220,89 +276,40 @@ METRICS: tuple[Metric, ...] = (
         _f_beta,
         parameter=Parameter("beta"),
         support=POSITIVES,
-        lacking=_NO_POSITIVES,
+        lacking=NO_POSITIVES,
         evidence=methods.F_BETA,
     ),
     _share("jaccard", "tp", "fp + fn", POSITIVES),
-    _share("prevalence", "tp + fn", "fp + tn", better=None, needs=frozenset()),
-    _share("selection_rate", "tp + fp", "fn + tn", better=None),
-    _ranking(
-        "roc_auc",
-        "chance that a positive outscores a negative, ties counting half",
-        point=lambda _: _tp_rise * (_negatives - fp + _fp_rise / 2) / _pairs,
-        support=Support(pl.min_horizontal(POSITIVES.rows, NEGATIVES.rows), "rarer-class row"),
-        lacking=_ONE_CLASS,
-        evidence=methods.AUC,
-    ),
-    _ranking(
-        "average_precision",
-        "precision at each score, weighted by the rise in recall",
-        point=lambda _: _tp_rise * tp / (_predicted * _positives),
-    ),
-    _ranking(
-        "recall_at_precision",
-        "best recall of a cutoff whose precision is at least `at`",
-        parameter=Parameter("at"),
-        point=lambda at: (tp >= (at - _ROUNDING) * _predicted) * tp / _positives,
-        combine="max",
-    ),
-    _ranking(
-        "recall_at_fpr",
-        "best recall of a cutoff whose false positive rate is at most `at`",
-        parameter=Parameter("at"),
-        point=lambda at: (fp <= (at + _ROUNDING) * _negatives) * tp * _negatives / _pairs,
-        combine="max",
-        lacking=_ONE_CLASS,
-    ),
-    _of_rows(
-        "log_loss",
-        "mean of -ln(probability of the label)",
-        per_row=lambda _: -of_row("of_label").log(),
-        range=(0.0, inf),
-    ),
-    _of_rows(
-        "brier",
-        "mean squared error of the probabilities; summed over classes if more than two",
-        per_row=lambda _: of_row("squared_error"),
-        range=(0.0, 2.0),
-    ),
-    _of_rows(
-        "ece",
-        "mean gap between probability and outcome over 10 equal bins; of the top class if several",
-        per_row=lambda _: of_row("confidence") - of_row("outcome"),
-        per_bin=pl.Expr.abs,
-    ),
-    _of_rows(
-        "top_k_accuracy",
-        "share of rows whose label is among the `k` highest scores",
-        per_row=lambda k: of_row("rank") <= k,
-        parameter=Parameter("k", 2),
-        better="higher",
-        needs=frozenset({"score", "class scores"}),
-        evidence=methods.ROW_MEAN,
-    ),
+    _share("prevalence", "tp + fn", "fp + tn", better=None, needs=frozenset({"label"})),
+    _SELECTION_RATE,
+    *SCORE_METRICS,
 )
 
 
-def _spellings() -> dict[str, Wanted]:
+def spellings(metrics: Iterable[Metric]) -> dict[str, Wanted]:
+    """Every name of these metrics, bare and in each average."""
     return {
-        name + (f"_{average}" if average else ""): Wanted(metric, average)
-        for metric in METRICS
+        name.casefold() + (f"_{average}" if average else ""): Wanted(metric, average)
+        for metric in metrics
         for name in (metric.name, *metric.aliases)
         for average in (None, *(AVERAGES if metric.has_averages else ()))
     }
 
 
-SPELLINGS = _spellings()
+SPELLINGS = spellings(METRICS)
 
 
-def find(text: str, **given: float | None) -> Wanted:
-    """The metric that a user named. Its parameter is in `given`, or follows an @: `f_beta@2`."""
+def find(text: str, own: Mapping[str, Wanted] | None = None, /, **given: float | None) -> Wanted:
+    """The metric that a user named, built in or among a team's `own`.
+
+    Its parameter is in `given`, or follows an @: `f_beta@2`.
+    """
+    known = {**SPELLINGS, **own} if own else SPELLINGS
     name, _, inline = (part.strip() for part in text.casefold().partition("@"))
-    if name not in SPELLINGS:
-        hint = suggestion(name, SPELLINGS) or " `cmgate metrics` lists them all."
+    if name not in known:
+        hint = suggestion(name, known) or " `cmgate metrics` lists them all."
         raise ConfigError(f"There is no metric {quoted(text)}.{hint}")
-    wanted = SPELLINGS[name]
+    wanted = known[name]
     parameter = wanted.metric.parameter
     for key, value in given.items():
         if value is not None and (parameter is None or key != parameter.name):
@@ -314,6 +321,12 @@ def find(text: str, **given: float | None) -> Wanted:
     return replace(wanted, parameter=parameter.read(wanted.name, inline, given.get(parameter.name)))
 
 
+def is_of_scores(key: str) -> bool:
+    """Whether a column holds a built-in metric of scores, under its key."""
+    wanted = SPELLINGS.get(key.partition("@")[0])
+    return wanted is not None and wanted.metric.value is None and ":" not in key
+
+
 def describe() -> list[dict[str, str]]:
     """The registry in words."""
 
@@ -321,6 +334,11 @@ def describe() -> list[dict[str, str]]:
         if metric.is_count or "score" in metric.needs:
             return "counts" if metric.is_count else "of scores"
         return "of one class" if metric.level == "class" else "of the whole matrix"
+
+    def method(metric: Metric) -> str:
+        if metric.is_count or metric.value is None:
+            return "none" if metric.is_count else "influence of each row"
+        return metric.evidence.method if metric.evidence else "jackknife"
 
     return [
         {
@@ -330,7 +348,7 @@ def describe() -> list[dict[str, str]]:
             "formula": metric.formula,
             "direction": f"{metric.better} is better" if metric.better else "neither",
             "range": "{:g} to {:g}".format(*metric.range),
-            "interval": metric.evidence.method if metric.evidence else "none",
+            "interval": method(metric),
             "parameter": metric.parameter.name if metric.parameter else "",
         }
         for metric in METRICS

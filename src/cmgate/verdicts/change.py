@@ -1,52 +1,90 @@
 """The change of a metric from the baseline."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from cmgate.errors import ConfigError, listing
-from cmgate.matrices.evaluation import Comparison, Evaluation
-from cmgate.metrics.intervals import bounds
-from cmgate.metrics.intervals.bounds import Bound, Floats, Moves, floats
-from cmgate.verdicts.entries import Entries, beside, covered, estimated, shares_of
+from cmgate.gate.model import Check
+from cmgate.matrices.evaluation import Comparison, Evaluation, as_intervals
+from cmgate.metrics.definition import Wanted
+from cmgate.metrics.intervals import differences
+from cmgate.metrics.intervals.bounds import Bound, Margin, Moments, Widened, floats
+from cmgate.metrics.intervals.clusters import clustering
+from cmgate.metrics.intervals.margins import has_moments, paired_margin_of
+from cmgate.verdicts.absences import classes_lost_from_average, lost_since_baseline
+from cmgate.verdicts.entries import Entries, beside, bounded, estimated, their, with_every_class
 from cmgate.verdicts.limits import Limit
-from cmgate.verdicts.paired_change import MOVES, moves
-from cmgate.verdicts.phrases import number, quantity
+from cmgate.verdicts.phrases import number
+from cmgate.verdicts.recent import RecentValues
+from cmgate.verdicts.selection import covered
+
+_KEYS = ["values", "class"]
 
 
 def change_entries(
-    limit: Limit, measurement: Comparison, baseline: Evaluation, of: str | None
+    limit: Limit, comparison: Comparison, baseline: Evaluation, of: str | None
 ) -> Entries:
-    check, candidate = limit.check, measurement.candidate
+    check = limit.check
     _require_comparable(limit, baseline)
-    ours, theirs = (
-        covered(check, side.segments.slicing(check.slicing)) for side in (candidate, baseline)
+    candidate = with_every_class(limit, comparison.candidate, baseline.classes.names)
+    baseline = with_every_class(limit, baseline, candidate.classes.names)
+    theirs = of and (baseline.classes.find(of) or of)
+    now, before = (
+        estimated(limit, side, name, covered(check, side.segments.slicing(check.slicing)))
+        for side, name in ((candidate, of), (baseline, theirs))
     )
-    values = [f"v{i}" for i in range(len(check.slicing))]
-    before = estimated(limit, baseline, of and (baseline.classes.find(of) or of), theirs)
     if of is not None:
         before = before.with_columns(pl.lit(of).alias("class"))
-    frame = _compared(beside(estimated(limit, candidate, of, ours), before, [*values, "class"]))
-    shares = shares_of(limit, candidate)
-    if not measurement.paired:
-        entries = Entries.of(
-            [frame],
-            shares and (lambda f: bounds.independent(shares(f, ""), shares(f, "their_"))),
-        )
-        if not values:
-            return entries
-        lost = before.filter(pl.col("support") >= check.min_support, pl.col("rows") > 0)
-        kept = ours.filter(pl.col("rows") > 0)
-        lost = lost.join(kept, on=values, how="anti", nulls_equal=True, maintain_order="left")
-        return entries.overruled([_vanished(lost, candidate, baseline)])
-    if shares is None:
-        return Entries.of([frame], None)
-    if (moved := moves(limit.wanted, candidate, baseline, of)) is None:
-        return Entries.of(
-            [frame], lambda f: bounds.any_difference(shares(f, ""), shares(f, "their_"))
-        )
-    on = ["id", "class"]
-    frame = frame.join(moved, on=on, how="left", nulls_equal=True, maintain_order="left")
-    return Entries.of([frame], lambda rows: _paired_bound(limit, rows))
+    recent = RecentValues.of(limit, comparison.earlier, before, of) if comparison.earlier else None
+    if recent:
+        before = recent.per_run(before)
+    frame = _compared(beside(now, before, _KEYS))
+    if comparison.paired:
+        return _paired(limit, frame, candidate, baseline, of)
+
+    def bound(own: Margin, rows: pl.DataFrame) -> Bound:
+        if recent and limit.wanted.metric.adds_up:
+            (usual,) = floats(rows, "baseline_value")
+            return recent.widened(lambda alpha, upper: own.bound(alpha, upper) - usual, rows)
+        other = _baseline_margin(limit.wanted, candidate, baseline, (of, theirs), rows)
+        found = differences.independent(own, other)
+        return recent.widened(found, rows) if recent else found
+
+    entries = bounded(frame, limit, lambda rows: candidate.margin(limit.wanted, of, rows), bound)
+    rows, their_rows = (side.counts.totals["rows"][0] for side in (candidate, baseline))
+    share = their_rows / max(rows + their_rows, 1)
+    lost = lost_since_baseline(limit, now, before, share)
+    lost = recent.usually_there(lost) if recent else lost
+    kept = entries.frame.join(lost, on=_KEYS, how="anti", nulls_equal=True, maintain_order="left")
+    averaged = classes_lost_from_average(limit, candidate, baseline, share)
+    return replace(entries, frame=kept).plus([lost, *averaged])
+
+
+def change_intervals(comparison: Comparison, wanted: Wanted, confidence: float) -> pl.Series | None:
+    """[low, high] of the change in every segment, two-sided, by the bounds that verdicts use.
+
+    The segments share one error budget (Bonferroni), and the whole table has its own.
+    """
+    candidate, baseline = comparison.candidate, comparison.baseline
+    if baseline is None or not wanted.has_interval or baseline.lacks(wanted):
+        return None
+    segments = candidate.segments.frame
+    ends = np.full((2, segments.height), np.nan)
+    for by in segments["by"].unique().to_list():
+        if baseline.segments.has(by):
+            check = Check.model_construct(metric=wanted.name, by=by)
+            limit = Limit(0, check, wanted.key, wanted, "change", {}, "observed")
+            of = candidate.classes.positive if wanted.of_class else None
+            entries = change_entries(limit, comparison, baseline, of)
+            rows = entries.frame.filter(entries.judged, pl.col("value").is_not_null())
+            if entries.bound and rows.height:
+                bound = entries.bound(rows)
+                tail = (1 - confidence) / 2 / (segments.height - 1 if by else 1)
+                ends[:, rows["id"].to_numpy()] = bound(tail, False), bound(tail, True)
+    return as_intervals(wanted.key, ends[0], ends[1], segments["id"].is_not_null())
 
 
 def _require_comparable(limit: Limit, baseline: Evaluation) -> None:
@@ -79,28 +117,86 @@ def _compared(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _paired_bound(limit: Limit, rows: pl.DataFrame) -> Bound:
-    found, (lowest, highest) = Moves(*floats(rows, *MOVES)), limit.wanted.metric.range
-
-    def bound(alpha: float, upper: bool) -> Floats:
-        return np.clip(found.bound(alpha, upper), lowest - highest, highest - lowest)
-
-    return bound
-
-
-def _vanished(lost: pl.DataFrame, candidate: Evaluation, baseline: Evaluation) -> pl.DataFrame:
-    """Entries for the baseline's segments that the candidate lacks."""
-    now, then = (side.counts.totals["rows"][0] for side in (candidate, baseline))
-    rows = quantity(pl.col("rows"), "row")
-    return lost.select(
-        "by",
-        "values",
-        "label",
-        "class",
-        baseline_value="value",
-        support=0,
-        rows=0,
-        silent="the candidate lacks this segment, where the baseline has " + rows,
-        # That all of its rows fell to the baseline by chance.
-        chance=(then / max(now + then, 1)) ** pl.col("rows"),
+def _paired(
+    limit: Limit, frame: pl.DataFrame, candidate: Evaluation, baseline: Evaluation, of: str | None
+) -> Entries:
+    wanted = limit.wanted
+    if not wanted.has_interval:
+        return Entries(frame)
+    estimates, sides = candidate.estimates(wanted, of), (candidate.counts, baseline.counts)
+    margin = paired_margin_of(sides, wanted, candidate.classes.task, of, estimates)
+    if margin is None:
+        return bounded(
+            frame,
+            limit,
+            lambda rows: candidate.margin(wanted, of, rows),
+            lambda own, rows: differences.any_difference(
+                own, baseline.margin(wanted, of, their(rows))
+            ),
+        )
+    if candidate.counts.by_bucket and wanted.metric.value is not None:
+        margin = margin.clustered(clustering(sides[0], wanted, of, estimates, sides[1]))
+    margin_of = _with_refits(margin, wanted, candidate, baseline, of)
+    return Entries(
+        frame,
+        lambda rows: margin_of(rows).bound,
+        lambda rows, value: margin_of(rows).at(value - floats(rows, "baseline_value")[0]).bound,
     )
+
+
+def _with_refits(
+    margin: Margin, wanted: Wanted, candidate: Evaluation, baseline: Evaluation, of: str | None
+) -> Callable[[pl.DataFrame], Margin]:
+    """The margin of some entries. A change between estimates also varies with the calibration."""
+
+    def margin_of(rows: pl.DataFrame) -> Margin:
+        ours, theirs = rows["entry"].to_numpy(), rows["their_entry"].to_numpy()
+        if not candidate.recalibrated:
+            return margin[ours]
+        changes = candidate.refitted(wanted, of)[:, ours]
+        if len(baseline.recalibrated) == len(changes):
+            changes = changes - baseline.refitted(wanted, of)[:, theirs]
+        return Widened.by_refits(margin[ours], floats(rows, "value")[0], changes)
+
+    return margin_of
+
+
+def _baseline_margin(
+    wanted: Wanted,
+    candidate: Evaluation,
+    baseline: Evaluation,
+    classes: tuple[str | None, str | None],
+    rows: pl.DataFrame,
+) -> Margin:
+    """A saved result keeps too little for some margins. The candidate's rows show what it lost."""
+    of, theirs = classes
+    margin, own = baseline.margin(wanted, theirs, their(rows)), candidate.margin(wanted, of, rows)
+    if baseline.counts.matrix is not None or baseline.counts.by_bucket:
+        return margin
+    if has_moments(baseline.counts, wanted):
+        return _borrowed(margin, own, rows)
+    if not wanted.evidence(baseline.classes.task) or has_moments(candidate.counts, wanted):
+        margin = _borrowed(margin, own, rows)
+    if has_moments(candidate.counts, wanted):
+        return margin
+    totals, ours = baseline.counts.totals, rows["entry"].to_numpy()
+    effect = np.ones(rows.height)
+    if "effective_rows" in totals:
+        stored = (totals["rows"] / totals["effective_rows"]).gather(rows["their_id"])
+        effect = np.fmax(effect, stored.to_numpy())
+    if clusters := candidate.clustering(wanted, of):
+        effect = np.fmax(effect, candidate.design_effect(wanted, of)[ours])
+        return margin.inflated(effect, np.fmax(effect, clusters.size[ours]), clusters.df[ours])
+    return margin.inflated(effect, effect, np.inf)
+
+
+def _borrowed(margin: Margin, own: Margin, rows: pl.DataFrame) -> Margin:
+    """With at least the variance that the candidate would have on the baseline's rows."""
+    if not isinstance(own, Moments):
+        return margin
+    value, support, their_support = floats(rows, "baseline_value", "support", "their_support")
+    fewer = np.fmax(support, 1) / np.fmax(their_support, 1)
+    variance, leap = own.variance * fewer, own.leap * fewer
+    if isinstance(margin, Moments):
+        variance, leap = np.fmax(variance, margin.variance), np.fmax(leap, margin.leap)
+    return Moments(value, variance, leap, own.range, df=own.df)

@@ -37,8 +37,9 @@ def decide(limit: Limit, entries: Entries, tail: float) -> pl.LazyFrame:
     outside = limit.outside(_value, _value)
     breach = outside | _SILENT
     unlikely = _SILENT & (pl.col("chance") < tail).fill_null(False)
-    beyond_noise = (outside & limit.outside(_high, _low)) | unlikely
-    unproven = _low.is_null() | _high.is_null() | limit.outside(_low, _high)
+    unknown = _low.is_null() | _high.is_null()  # then nothing shows that a breach is noise
+    beyond_noise = (outside & (unknown | limit.outside(_high, _low))) | unlikely
+    unproven = unknown | limit.outside(_low, _high)
     fails = {"observed": breach, "significant": beyond_noise, "proven": breach | unproven}
     status = (
         pl.when(_ABSENT).then(pl.lit("fail"))
@@ -53,7 +54,7 @@ def decide(limit: Limit, entries: Entries, tail: float) -> pl.LazyFrame:
     )  # fmt: skip
     frame = frame.with_columns(
         status=status,
-        noise=breach & ~beyond_noise & (_SILENT | _low.is_not_null()),
+        noise=breach & ~beyond_noise,
         shortfall=shortfall,
     )
     if limit.kind != "gap":
@@ -79,28 +80,13 @@ def _intervals(entries: Entries, tail: float) -> list[pl.Series]:
 
 def too_small(limit: Limit, entries: Entries, tail: float) -> int:
     """How many entries would not fail even if all their rows went the wrong way."""
-    if limit.evidence != "significant" or not entries.bound or "hit" not in entries.frame:
-        return 0
-    frame = entries.frame.filter(_measured(entries))
-    if frame.is_empty():
+    lowest, highest = limit.wanted.metric.range
+    frame = entries.frame.filter(_measured(entries)) if limit.evidence == "significant" else None
+    if frame is None or frame.is_empty() or not entries.bound_at or highest - lowest == inf:
         return 0
     can_fail = np.zeros(frame.height, bool)
     if limit.low > -inf:
-        can_fail |= entries.bound(_at_worst(limit, frame, True))(tail, True) < limit.low
+        can_fail |= entries.bound_at(frame, lowest)(tail, True) < limit.low
     if limit.high < inf:
-        can_fail |= entries.bound(_at_worst(limit, frame, False))(tail, False) > limit.high
+        can_fail |= entries.bound_at(frame, highest)(tail, False) > limit.high
     return int((~can_fail).sum())
-
-
-def _at_worst(limit: Limit, frame: pl.DataFrame, lowest: bool) -> pl.DataFrame:
-    """The same rows, with the metric at its lowest or at its highest."""
-    if "leap" in frame:
-        change = limit.wanted.metric.range[not lowest] - pl.col("baseline_value")
-        moved = change.abs() * pl.col("leap")
-        skew = moved * pl.col("leap") * change.sign()
-        return frame.with_columns(change=change, moved=moved, skew=skew, rest=0.0)
-    gone, kept = ("hit", "miss") if lowest else ("miss", "hit")
-    return frame.with_columns(
-        **{kept + form: pl.col(kept + form) + pl.col(gone + form) for form in ("", "_sq")},
-        **{gone + form: pl.lit(0.0) for form in ("", "_sq")},
-    )

@@ -1,20 +1,25 @@
 """Gaps and ratios between segments, of any metric."""
 
-from collections.abc import Callable
+from functools import partial
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from cmgate.errors import listing, suggestion
 from cmgate.matrices.evaluation import Evaluation
-from cmgate.metrics.intervals import bounds
-from cmgate.metrics.intervals.bounds import Bound, Compare, Shares
-from cmgate.verdicts.entries import Entries, absent, beside, covered, estimated, matching, shares_of
+from cmgate.metrics.intervals import differences
+from cmgate.metrics.intervals.bounds import Bound, Floats, Margin, floats
+from cmgate.metrics.intervals.clusters import covariances
+from cmgate.verdicts.entries import Entries, absent, beside, bounded, estimated, their
 from cmgate.verdicts.limits import Limit
 from cmgate.verdicts.phrases import naming, number
+from cmgate.verdicts.selection import covered, lacks_a_value, matching
 
 _value, _support = pl.col("value"), pl.col("support")
-_COMPARE: dict[str, Compare] = {"gap": np.subtract, "ratio": np.divide}
+_USABLE = pl.col("skip").is_null()
+_ENDS: tuple[Literal["first"], Literal["last"]] = ("first", "last")
+_COMPARE: dict[str, differences.Compare] = {"gap": np.subtract, "ratio": differences.ratio}
 
 
 def _ratio(limit: Limit, top: pl.Expr, bottom: pl.Expr) -> dict[str, pl.Expr]:
@@ -27,11 +32,13 @@ def _ratio(limit: Limit, top: pl.Expr, bottom: pl.Expr) -> dict[str, pl.Expr]:
         return {"value": pl.when(both_zero).then(1.0).otherwise(top / bottom), "absent": negative}
     reason = pl.lit(f"the ratio is undefined: {key} is 0 on both sides")
     overall = pl.col("overall")
-    miss_rate = pl.max_horizontal(pl.when(overall > 0).then(1 - overall), 0.5)
+    miss_rate = pl.max_horizontal(pl.when(overall.is_between(0, 1, "right")).then(1 - overall), 0.5)
+    independent = _support / pl.col("cluster_size")
     return {
         "value": pl.when(~both_zero).then(top / bottom),
+        "absent": negative,
         "silent": pl.col("silent").fill_null(pl.when(both_zero).then(reason)),
-        "chance": pl.col("chance").fill_null(pl.when(both_zero).then(miss_rate**_support)),
+        "chance": pl.col("chance").fill_null(pl.when(both_zero).then(miss_rate**independent)),
     }
 
 
@@ -43,17 +50,26 @@ def reference_entries(limit: Limit, measured: Evaluation, of: str | None) -> Ent
     is_reference = matching(segments, check.slicing, {column: [v] for column, v in named.items()})
     reference = segments.filter(is_reference)
     if reference.is_empty():
-        found = segments.select(**naming(check.slicing))["values"].list.join(", ")
+        found = segments["values"].list.join(", ")
         hint = suggestion(", ".join(map(str, named.values())), found.head(1000))
         reason = f"no row is in the reference; the values found are {listing(found)}.{hint}"
-        return Entries.of([absent(reason, check.slicing, list(named.values()), of)], None)
+        return Entries(absent(reason, check.slicing, list(named.values()), of))
+    if reference.select(lacks_a_value(check)).item():
+        reason = (
+            "the rows that lack a value are no group to compare with. Name another `reference`."
+        )
+        return Entries(absent(reason, check.slicing, list(named.values()), of))
     others = covered(check, segments).filter(~is_reference)
     sides = (estimated(limit, measured, of, side) for side in (others, reference))
-    return against_reference(limit, measured, *sides)
+    return against_reference(limit, measured, of, *sides)
 
 
 def against_reference(
-    limit: Limit, measured: Evaluation, others: pl.DataFrame, reference: pl.DataFrame
+    limit: Limit,
+    measured: Evaluation,
+    of: str | None,
+    others: pl.DataFrame,
+    reference: pl.DataFrame,
 ) -> Entries:
     """A gap keeps its sign until it has been judged."""
     frame = beside(others, reference, ["class"])
@@ -67,22 +83,28 @@ def against_reference(
         skip=pl.col("skip").fill_null(f"in the reference {where}, " + unusable),
         silent=pl.col("silent").fill_null(f"in the reference {where}, " + pl.col("their_silent")),
         chance=pl.min_horizontal("chance", "their_chance"),
+        own_value=_value,
         sides=number(_value) + " against " + number(theirs) + f" in {where}",
     ).with_columns(
         **({"value": _value - theirs} if limit.kind == "gap" else _ratio(limit, _value, theirs))
     )
-    shares = shares_of(limit, measured)
-    if shares is None:
-        return Entries.of([frame], None)
-    compare = _COMPARE[limit.kind]
-    return Entries.of(
-        [frame], lambda f: bounds.independent(shares(f, ""), shares(f, "their_"), compare)
-    )
+
+    def bound(own: Margin, rows: pl.DataFrame) -> Bound:
+        other = measured.margin(limit.wanted, of, their(rows))
+        found = differences.independent(own, other, _COMPARE[limit.kind])
+        if not measured.counts.by_bucket:
+            return found
+        factor = _dependence(limit, measured, of, rows.with_columns(value="own_value"))
+        return differences.rescaled(found, floats(rows, "value")[0], factor)
+
+    return bounded(frame, limit, partial(measured.margin, limit.wanted, of), bound)
 
 
-def spread_entries(limit: Limit, measured: Evaluation, members: pl.DataFrame) -> Entries:
+def spread_entries(
+    limit: Limit, measured: Evaluation, of: str | None, members: pl.DataFrame
+) -> Entries:
     """One entry for each class, between the highest and the lowest of these segments' entries."""
-    usable = pl.col("skip").is_null()
+    members, usable = _without_missing_at_best(limit, members), _USABLE
     known = pl.when(usable).then(_value)
     quietest = pl.when(usable).then("chance").arg_min()
     frame = members.group_by("class", maintain_order=True).agg(
@@ -92,6 +114,8 @@ def spread_entries(limit: Limit, measured: Evaluation, members: pl.DataFrame) ->
         low_at=pl.col("label").get(known.len() - 1 - known.reverse().arg_min()),
         segments=usable.sum(),
         overall=pl.col("overall").first(),
+        cluster_size=pl.col("cluster_size").max(),
+        left_out=pl.col("left_out").drop_nulls().first(),
         support=_support.get(quietest).fill_null(_support.filter(usable).sum()),
         rows=pl.col("rows").filter(usable).sum(),
         silent="in " + pl.col("label").get(quietest) + ", " + pl.col("silent").get(quietest),
@@ -109,25 +133,67 @@ def spread_entries(limit: Limit, measured: Evaluation, members: pl.DataFrame) ->
         + " can be judged"
     )
     frame = frame.with_columns(skip=too_few, absent=pl.lit(None, pl.String)).with_columns(
-        **value, **naming(()), sides=ends[0] + " against " + ends[1]
+        **value,
+        **naming(()),
+        sides=ends[0] + " against " + ends[1] + ("; " + pl.col("left_out")).fill_null(""),
+        ends=pl.when(_USABLE & pl.col("high_at").is_not_null()).then(
+            pl.concat_list("high_at", "low_at")
+        ),
     )
     if not limit.check.per_class:
         frame = frame.with_columns(absent=pl.coalesce("skip", "absent"), skip=None)
-    shares = shares_of(limit, measured)
     judged = members.filter(usable & _value.is_not_null())
-    return Entries.of([frame.drop("high", "low")], shares and _spread_bound(limit, judged, shares))
+    bound = partial(_spread_bound, limit, measured, of, judged)
+    return Entries(frame.drop("high", "low"), bound if limit.wanted.has_interval else None)
+
+
+def _without_missing_at_best(limit: Limit, members: pl.DataFrame) -> pl.DataFrame:
+    """The rows that lack a value may be the worst segment, but no group is held against them."""
+    merit = pl.when(_USABLE).then(-_value if limit.wanted.metric.better == "lower" else _value)
+    missing = lacks_a_value(limit.check)
+    above_all = missing & (merit > merit.filter(~missing).max().over("class"))
+    left_out = pl.col("label") + " has " + number(_value) + ", but is no group to compare with"
+    return members.with_columns(
+        left_out=pl.when(above_all).then(left_out),
+        skip=pl.when(above_all).then(left_out).otherwise("skip"),
+    )
 
 
 def _spread_bound(
-    limit: Limit, members: pl.DataFrame, shares: Callable[[pl.DataFrame, str], Shares]
-) -> Callable[[pl.DataFrame], Bound]:
-    def for_entries(entries: pl.DataFrame) -> Bound:
-        wanted = entries.select("class").with_row_index("entry")
-        rows = wanted.join(members, on="class", nulls_equal=True, maintain_order="left")
-        sizes = np.bincount(rows["entry"].to_numpy())
-        bound = bounds.spread(shares(rows, ""), sizes, _COMPARE[limit.kind])
-        if "min_ratio" in limit.stated:
-            return lambda alpha, upper: 1 / bound(alpha, not upper)
-        return bound
+    limit: Limit, measured: Evaluation, of: str | None, members: pl.DataFrame, entries: pl.DataFrame
+) -> Bound:
+    wanted = entries.select("class").with_row_index("spread")
+    rows = wanted.join(members, on="class", nulls_equal=True, maintain_order="left")
+    sizes = np.bincount(rows["spread"].to_numpy())
+    bound = differences.spread(measured.margin(limit.wanted, of, rows), sizes, _COMPARE[limit.kind])
+    if measured.counts.by_bucket:
+        ordered = rows.sort("spread", "value")
+        low, high = (ordered.unique("spread", keep=end, maintain_order=True) for end in _ENDS)
+        pairs = beside(high, low, ["spread", "class"])
+        factor = _dependence(limit, measured, of, pairs)
+        # Among more segments, the pair that decides the bound may be another.
+        factor = np.where(sizes == 2, factor, np.maximum(factor, 1))
+        value = _COMPARE[limit.kind](*floats(pairs, "value", "their_value"))
+        bound = differences.rescaled(bound, value, factor)
+    if "min_ratio" in limit.stated:
+        return lambda alpha, upper: differences.ratio(np.ones(1), bound(alpha, not upper))
+    return bound
 
-    return for_entries
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _dependence(limit: Limit, measured: Evaluation, of: str | None, pairs: pl.DataFrame) -> Floats:
+    """How many times as noisy each comparison is because clusters span its two segments."""
+    clusters = measured.clustering(limit.wanted, of)
+    if clusters is None or limit.wanted.metric.value is None:
+        return np.ones(pairs.height)
+    ours, theirs = pairs["entry"].to_numpy(), pairs["their_entry"].to_numpy()
+    first, second = np.sqrt(clusters.variance[ours]), np.sqrt(clusters.variance[theirs])
+    correlation = covariances(measured.counts, limit.wanted, of, pairs) / (first * second)
+    # Only as much of a positive correlation counts as is beyond its own noise.
+    noise = 2 / np.sqrt(np.minimum(clusters.df[ours], clusters.df[theirs]))
+    correlation = np.minimum(correlation, np.maximum(correlation - noise, 0)).clip(-1, 1)
+    if limit.kind == "ratio":
+        value, their_value = floats(pairs, "value", "their_value")
+        first, second = first / value, second / their_value
+    factor: Floats = np.sqrt(1 - 2 * correlation * first * second / (first**2 + second**2))
+    return np.nan_to_num(factor, nan=1.0)

@@ -1,28 +1,34 @@
 """The entries of a check: one for each segment and class that it covers."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 
+import numpy as np
 import polars as pl
 
-from cmgate.errors import listing, quoted, suggestion
-from cmgate.expressions.values import class_name, class_names, segment_names
-from cmgate.gate.model import Check
+from cmgate.errors import ConfigError
+from cmgate.expressions.values import class_names
 from cmgate.matrices.classes import need_positive
 from cmgate.matrices.evaluation import Evaluation
-from cmgate.metrics.intervals.bounds import Bound, Shares
+from cmgate.metrics.definition import POSITIVES
+from cmgate.metrics.intervals.bounds import Bound, Margin
 from cmgate.result.frames import CHECKS
 from cmgate.verdicts.limits import Limit
 from cmgate.verdicts.phrases import naming, quantity
+from cmgate.verdicts.selection import covered, matching, meant  # noqa: F401
 
-_AS_IN_RESULTS = ("by", "values", "label", "class", "value", "baseline_value", "support", "rows")
+_AS_IN_RESULTS = (
+    *("by", "values", "label", "class", "ends"),
+    *("value", "baseline_value", "support", "rows"),
+)
 # What every kind of entry has. At most one of the last three is set; each is a reason.
 COLUMNS = pl.Schema(
     {
         **{name: CHECKS[name] for name in _AS_IN_RESULTS},
+        "id": pl.UInt32(),  # of its segment, if the table has it
         "sides": pl.String(),  # the two values behind a gap, a ratio or a change
+        "blind": pl.Boolean(),  # whether it says that the check judged nothing
         "chance": pl.Float64(),  # that a healthy model is as `silent`
         "silent": pl.String(),  # the model left it undefined: a breach
         "skip": pl.String(),
@@ -30,74 +36,52 @@ COLUMNS = pl.Schema(
     }
 )
 JUDGED = pl.col("skip").is_null() & pl.col("absent").is_null()
+MAX_ENTRIES = 20_000_000  # of a check of every class in every segment
 _NO_ENTRIES = pl.DataFrame(schema=COLUMNS)
 
 
 @dataclass(frozen=True, eq=False)
 class Entries:
-    frame: pl.DataFrame  # `COLUMNS`, and whatever `bound` needs
-    bound: Callable[[pl.DataFrame], Bound] | None  # for some rows of the frame
+    frame: pl.DataFrame  # `COLUMNS`, and those of `ESTIMATES` that the bounds need
+    bound: Callable[[pl.DataFrame], Bound] | None = None  # for some rows of the frame
+    # The same, had the metric shown this value in their own segments.
+    bound_at: Callable[[pl.DataFrame, float], Bound] | None = None
 
-    @classmethod
-    def of(
-        cls, frames: Sequence[pl.DataFrame], bound: Callable[[pl.DataFrame], Bound] | None
-    ) -> "Entries":
-        return cls(pl.concat([_NO_ENTRIES, *frames], how="diagonal_relaxed"), bound)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "frame", stacked([self.frame]))
 
     @cached_property
     def judged(self) -> pl.Series:
         """`JUDGED`, for each entry."""
         return self.frame.select(JUDGED).to_series()
 
-    def overruled(self, frames: Sequence[pl.DataFrame]) -> "Entries":
+    def plus(self, frames: Sequence[pl.DataFrame]) -> "Entries":
         """With these further entries, which replace any of the same segment that have no rows."""
         if not frames:
             return self
         labels = pl.concat(frame["label"] for frame in frames)
         replaced = (pl.col("rows") == 0) & pl.col("label").is_in(labels.implode())
-        return Entries.of([self.frame.filter(~replaced), *frames], self.bound)
+        return replace(self, frame=stacked([self.frame.filter(~replaced), *frames]))
 
 
-def matching(
-    segments: pl.DataFrame, columns: Sequence[str], selection: Mapping[str, Sequence[str | None]]
-) -> pl.Expr:
-    """Whether a segment, with its values in `v0`, `v1` and so on, is among those selected."""
-    conditions = []
-    for column, typed in selection.items():
-        name = f"v{columns.index(column)}"
-        conditions.append(
-            pl.col(name).is_in(meant(segments[name], typed).implode(), nulls_equal=True)
-        )
-    return pl.all_horizontal(conditions)
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """One frame of entries, with all of `COLUMNS`."""
+    return pl.concat([_NO_ENTRIES, *frames], how="diagonal_relaxed")
 
 
-def meant(found: pl.Series, typed: Sequence[str | None]) -> pl.Series:
-    """The segment that each typed value means: the one so named, or else the one equal to it.
-
-    So `1.0` finds 1 and `true` finds 1, while `1.10` and `1.1` stay apart where both occur.
-    """
-
-    def loose(name: pl.Expr) -> pl.Expr:
-        return class_name(name, pl.String()).str.replace(r"^(-?\d+\.\d*[1-9])0+$", "${1}")
-
-    names = pl.Series("name", segment_names(typed), pl.String)
-    found = found.unique()
-    known = names.is_in(found.implode(), nulls_equal=True)
-    if known.all():
-        return names
-    alike = (
-        found.drop_nulls()
-        .to_frame("found")
-        .with_columns(key=loose(pl.first()))
-        .unique("key", keep="none")
-    )
-    other = loose(pl.first()).replace_strict(
-        alike["key"], alike["found"], default=None, return_dtype=pl.String
-    )
-    return (
-        names.to_frame()
-        .select(pl.when(known).then(pl.first()).otherwise(other.fill_null(pl.first())))
-        .to_series()
+def bounded(
+    frame: pl.DataFrame,
+    limit: Limit,
+    margin: Callable[[pl.DataFrame], Margin],
+    bound: Callable[[Margin, pl.DataFrame], Bound] = lambda own, _: own.bound,
+) -> Entries:
+    """Entries whose `bound` follows from the `margin` of the metric in their own segments."""
+    if not limit.wanted.has_interval:
+        return Entries(frame)
+    return Entries(
+        frame,
+        lambda rows: bound(margin(rows), rows),
+        lambda rows, value: bound(margin(rows).at(np.full(rows.height, value)), rows),
     )
 
 
@@ -111,35 +95,56 @@ def class_of(limit: Limit, measured: Evaluation) -> str | None:
     return measured.classes.find(check.class_) or class_names([check.class_])[0]
 
 
-def covered(check: Check, segments: pl.DataFrame) -> pl.DataFrame:
-    """Those of a slicing's segments that the check covers."""
-    if check.segment:
-        segments = segments.filter(matching(segments, check.slicing, check.segment))
-    if check.exclude:
-        segments = segments.filter(~matching(segments, check.slicing, check.exclude))
-    return segments
+def with_every_class(limit: Limit, measured: Evaluation, others: Sequence[str] = ()) -> Evaluation:
+    """A group that is never given a class has a selection rate of 0 for it, which must be judged.
+
+    Only metrics that rest on a class's positives have no value where the class does not occur.
+    """
+    check = limit.check
+    if not check.per_class or limit.wanted.support is POSITIVES:
+        return measured
+    names = list(dict.fromkeys([*measured.classes.names, *others]))
+    segments = measured.segments.slicing(check.slicing).height
+    if segments * len(names) > MAX_ENTRIES:
+        raise ConfigError(
+            f"{len(names):,} classes in {segments:,} segments are over the {MAX_ENTRIES:,} entries"
+            " that a check can have. Name a `class`, or use fewer segments."
+        )
+    return measured.with_classes(check.slicing, names)
 
 
 def estimated(
     limit: Limit, measured: Evaluation, of: str | None, segments: pl.DataFrame
 ) -> pl.DataFrame:
     """The metric in each of these segments, and whether it can be judged there."""
-    every = measured.estimates(limit.wanted, of)
+    every = with_every_class(limit, measured).estimates(limit.wanted, of)
     frame = segments.drop("rows").join(every, on="id", maintain_order="left_right")
     least, support = limit.check.min_support, pl.col("support")
     undefined = f"{limit.wanted.key} is undefined: " + pl.col("cause")
     by_model = pl.col("witnesses") > 0
     small = quantity(support, limit.wanted.support.noun) + f", fewer than min_support {least}"
-    skip = pl.when(support < least).then(small).when(~by_model).then(undefined)
+    # Rows that the model abstained on support no metric, but must not excuse it.
+    too_few = pl.max_horizontal(support, "witnesses") < least
+    skip = pl.when(too_few).then(small).when(~by_model).then(undefined)
     # A segment may miss more rows than most and still meet its limit, so the rate is never taken
     # to be better than a coin's.
     usual = pl.max_horizontal("overall_miss_rate", 0.5)
+    size = _cluster_size(limit, measured, of, frame)
     return frame.with_columns(
         **naming(limit.check.slicing),
         skip=skip,
         silent=pl.when(by_model & skip.is_null()).then(undefined),
-        chance=pl.when(by_model).then(usual ** pl.col("witnesses")),
+        chance=pl.when(by_model).then(usual ** (pl.col("witnesses") / size)),
+        cluster_size=size,
     )
+
+
+def _cluster_size(
+    limit: Limit, measured: Evaluation, of: str | None, rows: pl.DataFrame
+) -> pl.Expr:
+    """How many of each entry's rows may go wrong, or go missing, at once."""
+    sizes = with_every_class(limit, measured).cluster_sizes(limit.wanted, of)
+    return pl.lit(1.0) if sizes is None else pl.lit(pl.Series(sizes).gather(rows["entry"]))
 
 
 def absent(
@@ -149,56 +154,14 @@ def absent(
     of: str | None = None,
 ) -> pl.DataFrame:
     """An entry that fails because there is nothing to judge."""
-    names = {f"v{i}": pl.lit(value, pl.String) for i, value in enumerate(values)}
-    entry = pl.DataFrame({"absent": [reason]}).with_columns(
-        pl.lit(of, pl.String).alias("class"), support=0, rows=0, **names
-    )
-    return entry.with_columns(**naming(columns)).drop(names)
+    entry = pl.DataFrame({"values": [list(values)]}, {"values": CHECKS["values"]})
+    return absent_entries(entry.with_columns(absent=pl.lit(reason)), columns, of)
 
 
-def class_not_found(check: Check, measured: Evaluation, of: str | None) -> list[pl.DataFrame]:
-    """An entry for the class that the check names, if no label or prediction has it."""
-    if check.class_ is None:
-        return []
-    found = measured.counts.classes.filter(pl.col("id") == 0, "present")["class"].to_list()
-    if of in found:
-        return []
-    reason = f"no row has the class {quoted(check.class_)}; the classes found are {listing(found)}."
-    return [absent(reason + suggestion(check.class_, found[:1000]), of=of)]
-
-
-def not_found(check: Check, measured: Evaluation, of: str | None) -> list[pl.DataFrame]:
-    """Entries for the segments that the check names, and the table lacks."""
-    if not check.segment:
-        return []
-    segments = measured.segments.slicing(check.slicing)
-    found = {column: segments[f"v{check.slicing.index(column)}"] for column in check.segment}
-    present = set(pl.DataFrame(found).filter(segments["rows"] > 0).unique().iter_rows())
-    named = product(*(meant(found[column], typed) for column, typed in check.segment.items()))
-    seen = {
-        column: values.unique(maintain_order=True).to_list() for column, values in found.items()
-    }
-
-    def why(values: Sequence[str | None]) -> str:
-        for (column, known), value in zip(seen.items(), values, strict=True):
-            if value not in known:
-                hint = suggestion(value, filter(None, known[:1000]))
-                return (
-                    f"no row has {quoted(value)} in {quoted(column)};"
-                    f" the values found are {listing(known)}.{hint}"
-                )
-        return "no labelled row is in this segment"
-
-    return [
-        absent(why(v), list(check.segment), v, of) for v in dict.fromkeys(named) if v not in present
-    ]
-
-
-def shares_of(limit: Limit, measured: Evaluation) -> Callable[[pl.DataFrame, str], Shares] | None:
-    """How to get the shares behind entries, from their columns with a prefix."""
-    evidence = limit.wanted.evidence(measured.classes.task)
-    return (
-        None if evidence is None else lambda frame, prefix: Shares.of(frame, evidence.link, prefix)
+def absent_entries(frame: pl.DataFrame, columns: Sequence[str], of: str | None) -> pl.DataFrame:
+    """Like `absent`, for a frame of `values` and the reason, `absent`."""
+    return frame.with_columns(
+        pl.lit(of, pl.String).alias("class"), support=0, rows=0, **naming(columns)
     )
 
 
@@ -208,8 +171,12 @@ def beside(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl.Da
     return frame.join(theirs, on=on, how="left", nulls_equal=True, maintain_order="left")
 
 
+def their(rows: pl.DataFrame) -> pl.DataFrame:
+    """The estimates that `beside` added."""
+    return rows.select(entry="their_entry")
+
+
 def value_entries(limit: Limit, measured: Evaluation, of: str | None) -> Entries:
     segments = covered(limit.check, measured.segments.slicing(limit.check.slicing))
-    shares = shares_of(limit, measured)
-    frames = [estimated(limit, measured, of, segments)]
-    return Entries.of(frames, shares and (lambda frame: shares(frame, "").bound))
+    frame = estimated(limit, measured, of, segments)
+    return bounded(frame, limit, lambda rows: measured.margin(limit.wanted, of, rows))

@@ -12,7 +12,15 @@ from cmgate.errors import ConfigError, counted, quoted
 from cmgate.gate.model import Gate
 from cmgate.matrices.evaluation import Comparison
 from cmgate.result.frames import CHECKS
-from cmgate.result.run_result import STATUS_ORDER, CheckStatus, CheckSummary, Status, WaiverUse
+from cmgate.result.run_result import (
+    STATUS_ORDER,
+    CheckStatus,
+    CheckSummary,
+    Status,
+    Suspicion,
+    WaiverUse,
+)
+from cmgate.verdicts.absences import class_not_found, nothing_judged, segments_not_found
 from cmgate.verdicts.change import change_entries
 from cmgate.verdicts.decide import chances_to_fail, decide, tail_of, too_small
 from cmgate.verdicts.disparity import reference_entries, spread_entries
@@ -20,15 +28,16 @@ from cmgate.verdicts.entries import (
     JUDGED,
     Entries,
     absent,
-    class_not_found,
     class_of,
-    covered,
     estimated,
-    not_found,
+    stacked,
     value_entries,
+    with_every_class,
 )
 from cmgate.verdicts.limits import Limit, limits_of
 from cmgate.verdicts.reasons import reason
+from cmgate.verdicts.recent import ENOUGH_RUNS
+from cmgate.verdicts.selection import covered
 from cmgate.verdicts.waivers import use_of, waive
 
 _SKIPPED_SHARE = 0.1  # of rows, above which the run warns
@@ -60,13 +69,15 @@ class _Case:
     only_warns: bool
 
 
-def judge(gate: Gate, measurement: Comparison, today: date) -> Verdicts:
-    limits = list(limits_of(gate, measurement.candidate.classes.task))
-    cases = [_gather(gate, limit, measurement) for limit in limits]
+def judge(gate: Gate, comparison: Comparison, today: date) -> Verdicts:
+    limits = list(limits_of(gate))
+    cases = [_gather(gate, limit, comparison) for limit in limits]
     tails = _tails(cases, gate.confidence)
     decided = pl.collect_all(
         (
-            decide(case.limit, case.entries, tail).with_columns(reason=reason(case.limit), check=i)
+            decide(case.limit, case.entries, tail).with_columns(
+                reason=reason(case.limit, bool(comparison.earlier)), check=i
+            )
             for i, (case, tail) in enumerate(zip(cases, tails, strict=True))
         ),
         engine="in-memory",
@@ -103,6 +114,11 @@ def judge(gate: Gate, measurement: Comparison, today: date) -> Verdicts:
         for w in waivers
         if w["expired"]
     ]
+    if _too_few_runs(comparison) and any(limit.kind == "change" for limit in limits):
+        runs = counted(len(comparison.earlier or ()), "earlier run")
+        warnings.append(
+            Suspicion(f"With only {runs}, limits on change cannot fail. That takes {ENOUGH_RUNS}.")
+        )
     return Verdicts(_as_checks(frames), limits, summary, waivers, list(dict.fromkeys(warnings)))
 
 
@@ -114,46 +130,45 @@ def _tails(cases: list[_Case], confidence: float) -> list[float]:
     return [tail_of(c.limit, c.entries, confidence, tests[c.only_warns]) for c in cases]
 
 
-def _gather(gate: Gate, limit: Limit, measurement: Comparison) -> _Case:
+def _gather(gate: Gate, limit: Limit, comparison: Comparison) -> _Case:
     try:
-        entries, members = entries_of(limit, measurement)
+        entries, members = entries_of(limit, comparison)
     except ConfigError as error:
-        raise ConfigError(f"{gate.locate('checks', limit.position, 'metric')}{error}") from None
-    if not (entries.judged.any() or entries.frame["absent"].count()):
-        cause = "it covers no segment"
-        for label, why in entries.frame.select("label", "skip").head(1).iter_rows():
-            cause = f"every entry was skipped ({label}: {why})"
-        nothing = absent(f"the check judged nothing: {cause}")
-        entries = Entries.of([entries.frame, nothing], entries.bound)
-    only_warns = limit.check.severity == "warn" or (
-        limit.kind == "change" and measurement.baseline is None
-    )
-    return _Case(limit, entries, entries.frame if members is None else members, only_warns)
+        where = gate.locate("checks", limit.position, "metric")
+        raise ConfigError(where + error.marked) from None
+    members = entries.frame if members is None else stacked([members])
+    entries = entries.plus(nothing_judged(limit.check, entries, members))
+    too_early = comparison.baseline is None or _too_few_runs(comparison)
+    only_warns = limit.check.severity == "warn" or (limit.kind == "change" and too_early)
+    return _Case(limit, entries, members, only_warns)
 
 
-def entries_of(limit: Limit, measurement: Comparison) -> tuple[Entries, pl.DataFrame | None]:
+def _too_few_runs(comparison: Comparison) -> bool:
+    return comparison.earlier is not None and len(comparison.earlier) < ENOUGH_RUNS
+
+
+def entries_of(limit: Limit, comparison: Comparison) -> tuple[Entries, pl.DataFrame | None]:
     """A limit's entries; and for a spread, those of the segments that it is taken over."""
-    check, candidate, members = limit.check, measurement.candidate, None
-    if problem := candidate.lacks(limit.wanted):
+    check, members = limit.check, None
+    if problem := comparison.candidate.lacks(limit.wanted):
         raise ConfigError(problem)
+    candidate = with_every_class(limit, comparison.candidate)
     of = class_of(limit, candidate)
-    if missing := class_not_found(check, candidate, of):
-        return Entries.of(missing, None), None
+    if (missing := class_not_found(check, candidate, of)) is not None:
+        return Entries(missing), None
     if limit.kind == "value":
         entries = value_entries(limit, candidate, of)
-    elif limit.kind == "change" and measurement.baseline:
-        entries = change_entries(limit, measurement, measurement.baseline, of)
+    elif limit.kind == "change" and comparison.baseline:
+        entries = change_entries(limit, comparison, comparison.baseline, of)
     elif limit.kind == "change":
-        entries = Entries.of(
-            [absent("the baseline does not exist yet: nothing was compared")], None
-        )
+        entries = Entries(absent("the baseline does not exist yet, so nothing was compared"))
     elif check.reference is not None:
         entries = reference_entries(limit, candidate, of)
     else:
         segments = covered(check, candidate.segments.slicing(check.slicing))
         members = estimated(limit, candidate, of, segments)
-        entries = spread_entries(limit, candidate, members)
-    return entries.overruled(not_found(check, candidate, of)), members
+        entries = spread_entries(limit, candidate, of, members)
+    return entries.plus(segments_not_found(limit, candidate, of)), members
 
 
 def _tolerate(
@@ -183,7 +198,7 @@ def _skipped(members: pl.DataFrame) -> tuple[int, float]:
         return 0, 0.0
     segments = (
         members.filter(pl.col("rows") > 0)
-        .group_by("id" if "id" in members else "label")
+        .group_by("id")
         .agg(pl.col("rows").first(), skipped=pl.col("skip").is_not_null().all())
     )
     rows = int(segments.filter("skipped")["rows"].sum())
@@ -207,6 +222,7 @@ def _summary(
         allowed=[edge if edge is not None and isfinite(edge) else None for edge in allowed],
         evidence=limit.evidence,
         severity="warn" if limit.check.severity == "warn" else "error",
+        file=gate.file_of("checks", limit.position),
         line=gate.line("checks", limit.position),
         status=cast(CheckStatus, next(iter(entries))),
         entries=entries,

@@ -7,11 +7,8 @@ from typing import Literal
 
 import polars as pl
 
-from cmgate.errors import ConfigError
-from cmgate.gate.coherence import no_interval
 from cmgate.gate.model import CHANGE_LIMITS, VALUE_LIMITS, Check, Gate
 from cmgate.metrics.definition import Wanted
-from cmgate.result.run_result import Task
 
 Kind = Literal["value", "gap", "ratio", "change"]
 
@@ -112,14 +109,9 @@ def _allowed(key: str, limit: float, check: Check) -> tuple[float, float]:
     return (limit, inf) if key.startswith("min") else (-inf, limit)
 
 
-def limits_of(gate: Gate, task: Task) -> Iterator[Limit]:
+def limits_of(gate: Gate) -> Iterator[Limit]:
     for position, (check, name) in enumerate(zip(gate.checks, check_names(gate), strict=True)):
-        wanted, evidence = check.wanted, check.evidence or gate.evidence
-        if evidence != "observed" and not wanted.evidence(task):
-            if check.evidence:
-                raise ConfigError(
-                    gate.locate("checks", position, "evidence") + no_interval(wanted, evidence)
-                )
-            evidence = "observed"
+        wanted = check.wanted
+        evidence = check.evidence or gate.evidence if wanted.has_interval else "observed"
         for kind, stated in _parts(check):
             yield Limit(position, check, name, wanted, kind, stated, evidence)

@@ -38,5 +38,5 @@ def quantity(count: pl.Expr, noun: str) -> pl.Expr:
 
 
 def naming(columns: Sequence[str]) -> dict[str, pl.Expr]:
-    """`by`, `values` and `label`, from the values in `v0`, `v1` and so on."""
-    return segment_columns(columns, [pl.col(f"v{i}") for i in range(len(columns))])
+    """`by`, `values` and `label`, from a segment's `values` in these columns."""
+    return segment_columns(columns, [pl.col("values").list.get(i) for i in range(len(columns))])

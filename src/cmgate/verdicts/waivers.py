@@ -6,7 +6,8 @@ import polars as pl
 
 from cmgate.gate.model import Waiver
 from cmgate.result.run_result import WaiverUse
-from cmgate.verdicts.entries import matching
+from cmgate.verdicts.entries import JUDGED
+from cmgate.verdicts.selection import matching
 
 
 def waive(frame: pl.DataFrame, waiver: Waiver, today: date) -> tuple[pl.DataFrame, int]:
@@ -18,11 +19,13 @@ def waive(frame: pl.DataFrame, waiver: Waiver, today: date) -> tuple[pl.DataFram
         places = [
             pl.col("by").list.eval(pl.element().index_of(column)).list.first() for column in columns
         ]
-        values = frame.select(
-            **{f"v{i}": pl.col("values").list.get(at) for i, at in enumerate(places)}
-        )
+        named = [pl.col("values").list.get(at) for at in places]
+        values = frame.select(values=pl.concat_list(named))
         selected = values.select(matching(values, columns, waiver.segment)).to_series()
         covers &= pl.all_horizontal(at.is_not_null() for at in places) & selected
+    else:
+        # A waiver excuses a known breach. It cannot excuse a check that has gone blind.
+        covers &= JUDGED.any() & pl.col("blind").is_null()
     reason = pl.col("reason")
     if today > waiver.until:
         return frame.with_columns(

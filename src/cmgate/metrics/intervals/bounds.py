@@ -1,25 +1,25 @@
-"""One-sided confidence bounds from counts, for all segments at once.
+"""Margins of error: what one-sided confidence bounds are computed from, for many values at once."""
 
-Every metric with an interval reduces to a share: `hit` against `miss`, with the sums of their
-squared weights and `step`, the largest weight. Without weights the bound is Clopper-Pearson's.
-"""
-
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from statistics import NormalDist
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from cmgate.metrics.counts import BUCKETS
+from cmgate.metrics.intervals.quantiles import NORMAL, beta_quantile, t_over_z
+
 Floats = NDArray[np.float64]
+Positions = NDArray[np.integer[Any]]
 # (alpha, upper) -> the bounds that the truth exceeds (or undercuts) with a chance of at most alpha
 Bound = Callable[[float, bool], Floats]
-Compare = Callable[[Floats, Floats], Floats]  # np.subtract or np.divide
 
-_NORMAL = NormalDist()
-_ANGLES = np.linspace(0, np.pi / 2, 13)
 _HALVINGS = 20
+_GRID = np.linspace(0, 1, 2049)  # of shares, to read a link backwards
 
 
 def floats(frame: pl.DataFrame, *names: str) -> list[Floats]:
@@ -28,7 +28,66 @@ def floats(frame: pl.DataFrame, *names: str) -> list[Floats]:
 
 
 @dataclass(frozen=True)
-class Shares:
+class Clustering:
+    """What the clusters behind each value are like."""
+
+    variance: Floats  # of the value, from cluster to cluster
+    size: Floats  # how many rows a typical row's cluster has
+    count: Floats  # how many clusters of equal size they are worth
+
+    @property
+    def df(self) -> Floats:
+        """The degrees of freedom of the variance."""
+        return np.clip(self.count - 1, 1, BUCKETS - 1)
+
+
+@dataclass(frozen=True)
+class Margin(ABC):
+    """How far each of some values may be from the truth. Its arrays have an item for each."""
+
+    @abstractmethod
+    def bound(self, alpha: float, upper: bool) -> Floats:
+        """A `Bound`. It is NaN where nothing is known."""
+
+    @abstractmethod
+    def at(self, values: Floats) -> Self:
+        """The margin of the same rows, had they shown these values."""
+
+    @abstractmethod
+    def row_variance(self) -> Floats:
+        """The variance that it takes the values to have."""
+
+    @abstractmethod
+    def inflated(self, effect: Floats, size: Floats, df: Floats | float) -> Self:
+        """With `effect` times the variance, for rows that go wrong `size` at a time."""
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def design_effect(self, clusters: Clustering) -> Floats:
+        """How many times its own variance that of the clusters is, and at least 1.
+
+        Where that is not known, a cluster counts as one row.
+        """
+        own = self.row_variance()
+        effect = np.where(own > 0, np.fmax(clusters.variance / own, 1), 1.0)
+        return np.where(np.isnan(clusters.variance), clusters.size, effect)
+
+    def clustered(self, clusters: Clustering) -> Self:
+        """Korn and Graubard's adjustment, with one more adverse cluster in place of a row."""
+        return self.inflated(self.design_effect(clusters), clusters.size, clusters.df)
+
+    def __getitem__(self, positions: Positions) -> Self:
+        parts = vars(self).items()
+        taken = {name: v[positions] for name, v in parts if isinstance(v, np.ndarray | Margin)}
+        return replace(self, **taken)
+
+
+@dataclass(frozen=True)
+class Shares(Margin):
+    """A share: `hit` against `miss`, with the sums of their squared weights and the largest weight.
+
+    Without weights the bound is Clopper and Pearson's. With them it is Fay and Feuer's.
+    """
+
     hit: Floats
     miss: Floats
     hit_sq: Floats
@@ -38,22 +97,46 @@ class Shares:
     # An average over classes: the part of it that the share covers, and the most the rest can add.
     known: Floats | float = 1.0
     doubt: Floats | float = 0.0
+    df: Floats | float = inf
 
     @classmethod
-    def of(
-        cls, frame: pl.DataFrame, link: Callable[[Floats], Floats], prefix: str = ""
-    ) -> "Shares":
-        names = (prefix + name for name in ("hit", "miss", "hit_sq", "miss_sq", "step"))
-        hit, miss, hit_sq, miss_sq, step = floats(frame, *names)
-        more = floats(frame, *(prefix + n for n in ("known", "doubt") if prefix + n in frame))
+    def of(cls, frame: pl.DataFrame, link: Callable[[Floats], Floats]) -> "Shares":
+        """From columns with the names of its fields."""
+        hit, miss, hit_sq, miss_sq, step = floats(frame, "hit", "miss", "hit_sq", "miss_sq", "step")
+        more = floats(frame, *(name for name in ("known", "doubt") if name in frame))
         return cls(hit, miss, hit_sq, miss_sq, step, link, *more)
 
     def bound(self, alpha: float, upper: bool) -> Floats:
+        hit_sq, miss_sq = (sq * t_over_z(self.df, alpha) ** 2 for sq in (self.hit_sq, self.miss_sq))
         if upper:
-            share = 1 - _lower(self.miss, self.hit, self.miss_sq, self.hit_sq, self.step, alpha)
+            share = 1 - _lower(self.miss, self.hit, miss_sq, hit_sq, self.step, alpha)
             return self.link(np.minimum(share * self.known + self.doubt, 1))
-        share = _lower(self.hit, self.miss, self.hit_sq, self.miss_sq, self.step, alpha)
+        share = _lower(self.hit, self.miss, hit_sq, miss_sq, self.step, alpha)
         return self.link(share * self.known)
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def at(self, values: Floats) -> Self:
+        share = np.minimum(np.interp(values, self.link(_GRID), _GRID) / self.known, 1)
+        total, squares = self.hit + self.miss, self.hit_sq + self.miss_sq
+        return replace(
+            self,
+            hit=share * total,
+            miss=(1 - share) * total,
+            hit_sq=share * squares,
+            miss_sq=(1 - share) * squares,
+        )
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def row_variance(self) -> Floats:
+        total, nudge = self.hit + self.miss, 1e-6
+        share = self.hit / total
+        slope = (self.link((share + nudge) * self.known) - self.link(share * self.known)) / nudge
+        own = (self.miss**2 * self.hit_sq + self.hit**2 * self.miss_sq) / total**4
+        return own * slope**2
+
+    def inflated(self, effect: Floats, size: Floats, df: Floats | float) -> Self:
+        squares = {"hit_sq": self.hit_sq * effect, "miss_sq": self.miss_sq * effect}
+        return replace(self, **squares, step=self.step * size, df=df)  # type: ignore[arg-type]
 
 
 def _lower(
@@ -65,104 +148,51 @@ def _lower(
         scale = hit * miss * (hit + miss) / (miss**2 * hit_sq + hit**2 * miss_sq)
         bounds = np.where(hit <= 0, 0.0, np.nan)
         some = np.isfinite(scale) & (hit > 0)
-        bounds[some] = _beta_quantile((hit * scale)[some], (miss * scale)[some], alpha)
+        bounds[some] = beta_quantile((hit * scale)[some], (miss * scale)[some], alpha)
         return bounds
 
 
-def _beta_quantile(a: Floats, b: Floats, tail: float) -> Floats:
-    z = _NORMAL.inv_cdf(tail)
-    large = np.minimum(a, b) >= max(200, 50 * z**2)
-    quantiles = np.empty_like(a)
-    quantiles[large] = _large_beta_quantile(a[large], b[large], z)
-    if not large.all():
-        from scipy.special import betaincinv
+@dataclass(frozen=True)
+class Moments(Margin):
+    """Any value whose variance is known: the general method.
 
-        # Small segments repeat the same few counts, and each quantile takes microseconds.
-        shapes, position = np.unique(a[~large] + 1j * b[~large], return_inverse=True)
-        quantiles[~large] = betaincinv(shapes.real, shapes.imag, tail)[position]
-    return quantiles
-
-
-def _large_beta_quantile(a: Floats, b: Floats, z: float) -> Floats:
-    """Cornish-Fisher on the logit, whose cumulants are polygamma functions of the shapes.
-
-    It is within 1e-7 of SciPy's, which is slow to import and slows as the shapes grow.
+    It is a score bound with a continuity correction, as in Bernstein's inequality. The variance is
+    taken at the bound, which it reaches by way of rows that each move the value by `leap`.
     """
-    x, y = 1 / a, 1 / b
-    mean = np.log(a / b) - (x - y) / 2 - (x**2 - y**2) / 12
-    sd = np.sqrt(x + y + (x**2 + y**2) / 2 + (x**3 + y**3) / 6)
-    g1 = (y**2 - x**2 + y**3 - x**3) / sd**3
-    g2 = (2 * (x**3 + y**3) + 3 * (x**4 + y**4)) / sd**4
-    g3 = 6 * (y**4 - x**4) / sd**5
-    corrected = (
-        z
-        + g1 * (z**2 - 1) / 6
-        + g2 * (z**3 - 3 * z) / 24
-        - g1**2 * (2 * z**3 - 5 * z) / 36
-        + g3 * (z**4 - 6 * z**2 + 3) / 120
-        - g1 * g2 * (z**4 - 5 * z**2 + 2) / 24
-        + g1**3 * (12 * z**4 - 53 * z**2 + 17) / 324
-    )
-    quantiles: Floats = 1 / (1 + np.exp(-mean - sd * corrected))
-    return quantiles
 
-
-def independent(first: Shares, second: Shares, compare: Compare = np.subtract) -> Bound:
-    """First against second, from separate rows: the extreme over all ways to split the tail."""
+    value: Floats
+    variance: Floats
+    leap: Floats  # the most that one more row can move the value
+    range: tuple[float, float]
+    skew: Floats | float = 0.0  # the third central moment
+    df: Floats | float = inf
+    # How much lower and higher the truth may be for other reasons than noise.
+    below: Floats | float = 0.0
+    above: Floats | float = 0.0
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def bound(alpha: float, upper: bool) -> Floats:
-        splits = compare(
-            _on_the_way(first, alpha, upper, np.cos(_ANGLES)),
-            _on_the_way(second, alpha, not upper, np.sin(_ANGLES)),
-        )
-        extreme: Floats = splits.max(axis=0) if upper else splits.min(axis=0)
-        return extreme
+    def bound(self, alpha: float, upper: bool) -> Floats:
+        z, sign = -NORMAL.inv_cdf(alpha), 1 if upper else -1
+        variance = self.variance * t_over_z(self.df, alpha) ** 2
+        tilt = np.fmax(np.where(self.variance > 0, sign * self.skew / self.variance, 0), self.leap)
+        # The root of reach = leap + z * sqrt(variance + reach * tilt).
+        spread = np.sqrt(variance + self.leap * tilt + (z * tilt / 2) ** 2)
+        reach = self.leap + z**2 * tilt / 2 + z * spread + (self.above if upper else self.below)
+        bounds: Floats = np.clip(self.value + sign * reach, *self.range)
+        return bounds
 
-    return bound
+    def at(self, values: Floats) -> Self:
+        return replace(self, value=values)
 
+    def row_variance(self) -> Floats:
+        return self.variance
 
-def spread(shares: Shares, sizes: NDArray[np.int64], compare: Compare) -> Bound:
-    """The highest share against the lowest, in consecutive groups of these sizes."""
-    starts, group = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
-    pairs = max(int((sizes * (sizes - 1)).max()), 1)
-
-    @np.errstate(divide="ignore", invalid="ignore")
-    def bound(alpha: float, upper: bool) -> Floats:
-        # Any pair may show that the spread is wide, so the pairs share that tail.
-        tail = alpha if upper else alpha / pairs
-        high = _on_the_way(shares, tail, upper, np.cos(_ANGLES))
-        low = _on_the_way(shares, tail, not upper, np.sin(_ANGLES))
-        if upper:
-            ends = np.maximum.reduceat(high, starts, 1), np.minimum.reduceat(low, starts, 1)
-            extreme = compare(*ends).max(axis=0)
-        else:
-            even = len(_ANGLES) // 2
-            top, bottom = (np.lexsort((key, group))[starts] for key in (-high[even], low[even]))
-            equal = compare(np.ones(1), np.ones(1))
-            extreme = np.fmax(compare(high[:, top], low[:, bottom]).min(axis=0), equal)
-        return np.asarray(extreme)
-
-    return bound
-
-
-def _on_the_way(shares: Shares, alpha: float, upper: bool, parts: Floats) -> Floats:
-    """The bounds at these parts of the tail's z-score, read off a parabola through three."""
-    z = _NORMAL.inv_cdf(alpha)
-    start, middle, end = (shares.bound(_NORMAL.cdf(z * at), upper) for at in (0, 0.5, 1))
-    part = parts[:, None]
-    curve = start + part * (end - start) + 2 * part * (1 - part) * (2 * middle - start - end)
-    between: Floats = np.clip(curve, np.minimum(start, end), np.maximum(start, end))
-    return between
-
-
-def any_difference(first: Shares, second: Shares) -> Bound:
-    """First minus second, however they depend on each other."""
-    return lambda alpha, upper: first.bound(alpha / 2, upper) - second.bound(alpha / 2, not upper)
+    def inflated(self, effect: Floats, size: Floats, df: Floats | float) -> Self:
+        return replace(self, variance=self.variance * effect, leap=self.leap * size, df=df)
 
 
 @dataclass(frozen=True)
-class Moves:
+class Moves(Margin):
     """A change on the same rows, as a sum of what each row adds to it."""
 
     change: Floats
@@ -171,17 +201,20 @@ class Moves:
     rest: Floats  # the variance from the other rows
     leap: Floats  # the most that one row can add
     unseen: Floats  # the most that classes without evidence can add
+    range: tuple[float, float]
+    df: Floats | float = inf
 
     def bound(self, alpha: float, upper: bool) -> Floats:
-        """A score bound with a continuity correction of one row.
+        """Tango's score bound, with a continuity correction of one row.
 
         The variance is that of the rows tilted to make the bound the truth. For a plain share
         without weights, the bound is past 0 just where McNemar's corrected test rejects.
         """
-        z, sign = -_NORMAL.inv_cdf(alpha), 1 if upper else -1
+        z, sign = -NORMAL.inv_cdf(alpha), 1 if upper else -1
         variance = self.moved + self.rest
         with np.errstate(divide="ignore", invalid="ignore"):
             leap = np.fmax(self.leap, np.abs(self.skew) / np.where(variance > 0, variance, np.inf))
+        variance = variance * t_over_z(self.df, alpha) ** 2
         tilt = sign * self.skew + leap * self.rest
         short, reach = np.zeros_like(leap), (2 + z**2) * leap + z * np.sqrt(variance)
         for _ in range(_HALVINGS):
@@ -189,5 +222,61 @@ class Moves:
             square = np.maximum(variance**2 + 4 * middle * (tilt + middle * leap**2), 0)
             enough = middle >= leap + z * np.sqrt((variance + np.sqrt(square)) / 2)
             short, reach = np.where(enough, short, middle), np.where(enough, middle, reach)
-        bounds: Floats = self.change + sign * (reach + self.unseen)
+        bounds: Floats = np.clip(self.change + sign * (reach + self.unseen), *self.range)
         return bounds
+
+    def at(self, values: Floats) -> Self:
+        moved = np.abs(values) * self.leap
+        skew = moved * self.leap * np.sign(values)
+        return replace(self, change=values, moved=moved, skew=skew, rest=np.zeros_like(moved))
+
+    def row_variance(self) -> Floats:
+        return self.moved + self.rest
+
+    def inflated(self, effect: Floats, size: Floats, df: Floats | float) -> Self:
+        return replace(
+            self,
+            moved=self.moved * effect,
+            rest=self.rest * effect,
+            skew=self.skew * effect * np.minimum(effect, size),
+            leap=self.leap * size,
+            df=df,
+        )
+
+
+@dataclass(frozen=True)
+class Widened(Margin):
+    """A margin with one more, independent source of variance. Distances add as in MOVER."""
+
+    margin: Margin
+    value: Floats
+    variance: Floats
+    df: float
+    range: tuple[float, float]
+
+    @classmethod
+    def by_refits(
+        cls,
+        margin: Margin,
+        value: Floats,
+        refits: Floats,
+        possible: tuple[float, float] = (-inf, inf),
+    ) -> "Widened":
+        """By the variance among bootstrap refits, each a row of values."""
+        variance = np.nan_to_num(refits.var(axis=0, ddof=1))
+        return cls(margin, value, variance, len(refits) - 1, possible)
+
+    def bound(self, alpha: float, upper: bool) -> Floats:
+        more = NORMAL.inv_cdf(alpha) * t_over_z(self.df, alpha) * np.sqrt(self.variance)
+        reach = np.hypot(self.margin.bound(alpha, upper) - self.value, more)
+        bounds: Floats = np.clip(self.value + (reach if upper else -reach), *self.range)
+        return bounds
+
+    def at(self, values: Floats) -> Self:
+        return replace(self, margin=self.margin.at(values), value=values)
+
+    def row_variance(self) -> Floats:
+        return self.margin.row_variance()
+
+    def inflated(self, effect: Floats, size: Floats, df: Floats | float) -> Self:
+        return replace(self, margin=self.margin.inflated(effect, size, df))

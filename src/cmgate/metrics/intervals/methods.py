@@ -11,9 +11,10 @@ from cmgate.metrics.intervals.bounds import Floats
 
 # Rows of a kind that a segment should have this many of are not absent from it by chance.
 _TOO_MANY_TO_MISS = 15
+_TOO_FEW_TO_TELL = 300  # rows of one class, among which a class of 1% may be absent by chance
 # With this many rows among the labels or predictions, a class's 0/0 is a real 0.
 ENOUGH_FOR_ZERO = 50
-_rows, _support, _present = pl.col("rows"), pl.col("support"), pl.col("present")
+_rows, _support, _present = pl.col("labelled_rows"), pl.col("support"), pl.col("present")
 _STEPS = {
     "tp": "positive_step",
     "fn": "positive_step",
@@ -39,7 +40,7 @@ def with_context(counts: Counts) -> Counts:
         return value.first().over("class")
 
     classes, totals = counts.classes, counts.totals
-    if totals.select((pl.col("step") == 1).all() & (pl.col("total") == _rows).all()).item():
+    if not counts.weighted:
         steps = dict.fromkeys(_STEPS.values(), pl.col("step"))
     else:
         steps = {
@@ -47,6 +48,8 @@ def with_context(counts: Counts) -> Counts:
             "negative_step": _heaviest(("fp", "tn"), _rows - _support, overall),
         }
         totals = totals.with_columns(step=_heaviest(("total",), _rows, pl.Expr.first))
+        classes, totals = _with_unseen_class(classes.with_columns(**steps), totals)
+        steps = {name: pl.col(name) for name in steps}
     expected = (_support > 0) | ~_present  # not so a class that is only ever predicted
     classes = classes.with_columns(
         **steps,
@@ -54,7 +57,30 @@ def with_context(counts: Counts) -> Counts:
         expected=overall(expected),
         expected_classes=(expected & (pl.col("id") == 0)).sum(),
     )
-    return Counts(classes, totals.with_columns(**dict.fromkeys(steps, pl.col("step"))))
+    totals = totals.with_columns(**dict.fromkeys(steps, pl.col("step")))
+    return replace(counts, classes=classes, totals=totals)
+
+
+def _with_unseen_class(
+    classes: pl.DataFrame, totals: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Allow for class weights in a small table whose labels are all of one class.
+
+    Weights often balance the classes, so one row of another may weigh as much as all that are seen.
+    """
+    lone = (_support == _rows) & (_rows > 0)
+    mixed = classes.select(((pl.col("id") == 0) & (_support > 0) & ~lone).any()).item()
+    if mixed:
+        return classes, totals
+    unsure = classes.filter(lone & (_rows < _TOO_FEW_TO_TELL))["id"].implode()
+    heavy = pl.when(pl.col("id").is_in(unsure)).then(pl.lit(totals["total"]).gather("id"))
+    return (
+        classes.with_columns(
+            positive_step=pl.max_horizontal("positive_step", pl.when(_support == 0).then(heavy)),
+            negative_step=pl.max_horizontal("negative_step", pl.when(lone).then(heavy)),
+        ),
+        totals.with_columns(step=pl.max_horizontal("step", heavy)),
+    )
 
 
 def _heaviest(
@@ -74,7 +100,7 @@ def _heaviest(
 def missing_classes(found: pl.Expr) -> pl.Expr:
     """How many of the table's classes are not `found` in a segment, unless that is no accident.
 
-    Chance leaves about as many rows' worth of classes unseen as there are classes seen once.
+    Good-Turing: the share of the rows in unseen classes is about (classes seen once) / rows.
     """
     unseen_rows = _rows.first() * (1 - (pl.col("usual_share") * (_support > 0)).sum())
     by_chance = unseen_rows < _TOO_MANY_TO_MISS + 2 * (_support == 1).sum()

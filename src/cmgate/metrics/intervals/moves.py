@@ -1,50 +1,56 @@
 """How far a change on the same rows may be off, from the rows on which the models disagree.
 
 Each row adds to the change the slope of the metric in its cell under the candidate, less that in
-its cell under the baseline. The slopes come from the metric's own formula.
+its cell under the baseline. The slopes come from the metric's own formula: the delta method.
 """
 
 from collections.abc import Callable
 
 import polars as pl
 
-from cmgate.matrices.evaluation import Evaluation
-from cmgate.metrics.counts import CELLS, Counts, difference
-from cmgate.metrics.definition import Wanted, divide
+from cmgate.metrics.counts import CELLS, UNLABELLED, Counts, difference
+from cmgate.metrics.definition import PREDICTED_ROWS, Wanted, divide
 from cmgate.metrics.intervals.methods import ENOUGH_FOR_ZERO, missing_classes, step_of, with_context
+from cmgate.metrics.intervals.shifts import OTHER_CELL
 from cmgate.metrics.registry import find
+from cmgate.result.run_result import Task
 
-MOVES = ("change", "moved", "skew", "rest", "leap", "unseen")  # the fields of `intervals.Moves`
-# A label is the same for both models, so a row can only move between two cells.
-_OTHER = {"tp": "fn", "fn": "tp", "fp": "tn", "tn": "fp"}
+MOVES = ("change", "moved", "skew", "rest", "leap", "unseen")  # the fields of `bounds.Moves`
+_LIKE_ACCURACY = ("precision_micro", "recall_micro", "f1_micro", "recall_weighted")
 _NUDGE = 1e-6  # of the smallest margin of the matrix
 
 _Formula = Callable[[pl.DataFrame], pl.Series]  # of the four cells
 
 
 def moves(
-    wanted: Wanted, candidate: Evaluation, baseline: Evaluation, of: str | None
+    wanted: Wanted, candidate: Counts, baseline: Counts, task: Task, of: str | None
 ) -> pl.DataFrame | None:
     """`MOVES` for each `id` and `class`; None where the moved rows do not tell the change."""
-    counts, name = with_context(candidate.counts), wanted.metric.name
-    pooled = wanted.average == "micro" or wanted.name == "recall_weighted"
-    all_valid = not any(side.counts.totals["invalid"].sum() for side in (candidate, baseline))
-    if wanted.metric.value is None:
+
+    def occurs(cell: str) -> bool:
+        return any(side.totals[cell].sum() for side in (candidate, baseline))
+
+    metric = wanted.metric
+    if metric.value is None or metric.uses or occurs("abstained"):
         return None
-    if name in ("accuracy", "subset_accuracy", "error_rate") or (pooled and all_valid):
-        return _of_rows(counts, "fnr" if name == "error_rate" else "recall")
+    if metric.support is PREDICTED_ROWS and occurs("unlabelled"):
+        return None
+    counts, one_label = with_context(candidate), task != "multilabel"
+    pooled = wanted.name in _LIKE_ACCURACY and one_label and not occurs("invalid")
+    if metric.name in ("accuracy", "subset_accuracy", "error_rate") or pooled:
+        return _of_rows(counts, "fnr" if metric.name == "error_rate" else "recall")
     if "to_tp" not in counts.classes:
         return None
     if wanted.of_class:
         classes = counts.classes if of is None else counts.of_class(of)
         return _moments(classes, _of_class(wanted)).select("id", "class", *MOVES)
-    if name == "balanced_accuracy":
+    if metric.name == "balanced_accuracy":
         return _of_mean(counts, find("recall"), pl.col("support") > 0)
-    if wanted.average == "macro":
+    if wanted.average == "macro" and one_label and "macro" in metric.averaged:
         return _of_mean(counts, wanted, pl.col("present") | (pl.col("to_tn") > 0))
-    if wanted.metric.level == "across" and len(candidate.classes.names) == 2:
-        first = counts.of_class(candidate.classes.names[0])
-        return _of_segments(_moments(first, _of_two_classes(wanted.metric.value(wanted.argument))))
+    if metric.name in ("mcc", "kappa") and counts.totals["labels"][0] == 2:
+        first = counts.of_class(counts.classes["class"][0])
+        return _of_segments(_moments(first, _of_two_classes(metric.value(wanted.argument))))
     return None
 
 
@@ -55,7 +61,9 @@ def _of_segments(frame: pl.DataFrame) -> pl.DataFrame:
 def _of_class(wanted: Wanted) -> _Formula:
     assert wanted.metric.value is not None
     value = wanted.metric.value(wanted.argument)
-    return lambda cells: cells.select(value).to_series()
+    return lambda cells: (
+        cells.with_columns(**dict.fromkeys(UNLABELLED, 0.0)).select(value).to_series()
+    )
 
 
 def _of_two_classes(value: pl.Expr) -> _Formula:
@@ -122,7 +130,7 @@ def _moments(frame: pl.DataFrame, formula: _Formula) -> pl.DataFrame:
     """Add `MOVES` to rows of four cells."""
     before = frame.select(
         difference(pl.col(cell) + pl.col(f"to_{other}"), pl.col(f"to_{cell}")).alias(cell)
-        for cell, other in _OTHER.items()
+        for cell, other in OTHER_CELL.items()
     )
     frame = frame.with_columns(
         *_slopes(frame.select(CELLS), formula, "now_"), *_slopes(before, formula, "then_")
@@ -130,7 +138,7 @@ def _moments(frame: pl.DataFrame, formula: _Formula) -> pl.DataFrame:
     now, then = ({cell: pl.col(side + cell) for cell in CELLS} for side in ("now_", "then_"))
 
     def total(term: Callable[[str, str], pl.Expr]) -> pl.Expr:
-        return pl.sum_horizontal(term(cell, other) for cell, other in _OTHER.items())
+        return pl.sum_horizontal(term(cell, other) for cell, other in OTHER_CELL.items())
 
     def gain(cell: str, other: str) -> pl.Expr:
         return (now[cell] - now[other] + then[cell] - then[other]) / 2
@@ -153,7 +161,7 @@ def _moments(frame: pl.DataFrame, formula: _Formula) -> pl.DataFrame:
         skew=total(lambda c, o: divide(squares(c) ** 2, pl.col(f"to_{c}")) * gain(c, o) ** 3),
         rest=(variance - moved).clip(lower_bound=0),
         leap=pl.max_horizontal(
-            (slope[cell] - slope[_OTHER[cell]]).abs() * step_of([cell])
+            (slope[cell] - slope[OTHER_CELL[cell]]).abs() * step_of([cell])
             for slope in (now, then)
             for cell in ("tp", "fp")
         ),

@@ -1,0 +1,187 @@
+"""The margin of error of any metric, and of its change from a paired baseline.
+
+A metric with `Evidence` is a share. A score metric brings its own `Moments`. For any other, the
+jackknife finds them. Each margin has an item for each of the metric's estimates, called `entries`.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from math import inf, isfinite
+
+import numpy as np
+import polars as pl
+
+from cmgate.metrics.counts import Counts, Sums, moment
+from cmgate.metrics.definition import Wanted, divide
+from cmgate.metrics.evaluate import (
+    ENTRY_KEYS,
+    aligned,
+    entry_values,
+    expression,
+    per_entry,
+    with_parts,
+)
+from cmgate.metrics.intervals import jackknife, shifts
+from cmgate.metrics.intervals.bounds import Floats, Margin, Moments, Moves, Shares, floats
+from cmgate.metrics.intervals.methods import ENOUGH_FOR_ZERO, missing_classes, with_context
+from cmgate.metrics.intervals.moves import MOVES, moves
+from cmgate.result.run_result import Task
+
+_influence = pl.col("influence")
+_DEFAULTS = {"variance": np.nan, "leap": 0.0, "skew": 0.0, "df": inf, "bias": 0.0}
+
+
+def margin_of(
+    counts: Counts, wanted: Wanted, task: Task, of: str | None, entries: pl.DataFrame
+) -> Margin:
+    """As if the rows were independent; but a score metric's own moments allow for clusters."""
+    (value,) = floats(entries, "value")
+    if has_moments(counts, wanted):
+        return _of_scores(counts, wanted, of, value, wanted.metric.range)
+    if evidence := wanted.evidence(task):
+        level, formula = expression(wanted)
+        columns = {evidence.level or level: dict(evidence.columns(formula, wanted.argument))}
+        return Shares.of(per_entry(with_context(counts), wanted, of, columns), evidence.link)
+    return _general([counts], wanted, task, of, entries, value, wanted.metric.range)
+
+
+def paired_margin_of(
+    sides: tuple[Counts, Counts],
+    wanted: Wanted,
+    task: Task,
+    of: str | None,
+    entries: pl.DataFrame,
+) -> Margin | None:
+    """Of the candidate less the baseline; None if the counts do not tell how they go together."""
+    candidate, baseline = sides
+    lowest, highest = wanted.metric.range
+    possible = (lowest - highest, highest - lowest)
+    if (moved := moves(wanted, candidate, baseline, task, of)) is not None:
+        change, variance, skew, rest, leap, unseen = floats(aligned(entries, moved), *MOVES)
+        return Moves(change, variance, skew, rest, leap, unseen, possible)
+    (before,) = floats(aligned(entries, entry_values(baseline, wanted, of)), "value")
+    change = floats(entries, "value")[0] - before
+    if wanted.metric.value is None:
+        known = has_moments(candidate, wanted, change=True)
+        return _of_scores(candidate, wanted, of, change, possible, change=True) if known else None
+    if candidate.matrix is None and "to_tp" not in candidate.classes:
+        return None
+    return _general(list(sides), wanted, task, of, entries, change, possible)
+
+
+def has_moments(counts: Counts, wanted: Wanted, change: bool = False) -> bool:
+    frame = counts.classes if wanted.of_class else counts.totals
+    return moment(wanted.key, "variance", change) in frame
+
+
+def _of_scores(
+    counts: Counts,
+    wanted: Wanted,
+    of: str | None,
+    value: Floats,
+    possible: tuple[float, float],
+    change: bool = False,
+) -> Moments:
+    given = counts.classes if wanted.of_class else counts.totals
+    columns = {
+        name: pl.col(column)
+        if (column := moment(wanted.key, name, change)) in given
+        else pl.lit(usual)
+        for name, usual in _DEFAULTS.items()
+    }
+    found = per_entry(counts, wanted, of, {"class" if wanted.of_class else "total": columns})
+    variance, leap, skew, df, bias = floats(found, *_DEFAULTS)
+    above = bias if change else 0.0
+    return Moments(value, variance, leap, possible, skew, np.fmax(df, 1), bias, above)
+
+
+def _general(
+    sides: list[Counts],
+    wanted: Wanted,
+    task: Task,
+    of: str | None,
+    entries: pl.DataFrame,
+    value: Floats,
+    possible: tuple[float, float],
+) -> Moments:
+    """The moments of a value, or with two sides of their difference."""
+    if wanted.metric.value is None:
+        return Moments(value, value * np.nan, value * np.nan, possible)
+    whole = [with_context(side) for side in sides]
+    sides = [jackknife.narrowed(side, wanted, of) for side in whole]
+    units, found = jackknife.most_units(sides[0]), []
+    for batch in jackknife.batches(sides[0], units):
+        parts = [batch(side) for side in sides]
+        of_rows = [
+            jackknife.influences(part, wanted, of, _independent_rows(part, parts[0], units))
+            for part in parts
+        ]
+        of_one = pl.concat(
+            jackknife.influences(part, wanted, of, shifts.of_one_row(part, wanted), times=1)
+            for part in parts
+        )
+        highest, lowest = _influence.max().clip(lower_bound=0), _influence.min().clip(upper_bound=0)
+        variances = jackknife.net(of_rows).group_by(ENTRY_KEYS).agg(variance=(_influence**2).sum())
+        leaps = of_one.group_by(ENTRY_KEYS).agg(leap=highest - lowest)
+        found.append(leaps.join(variances, on=ENTRY_KEYS, how="left", nulls_equal=True))
+    variance, leap = floats(aligned(entries, pl.concat(found)).fill_null(0.0), "variance", "leap")
+    if task == "multilabel" and not wanted.of_class:
+        together = pl.max_horizontal(shifts.tags_together(sides[0]).values())
+        leap = leap * sides[0].totals.select(together).to_series().to_numpy()
+    spread, more = _from_scores(whole[0], wanted, of, change=len(sides) == 2)
+    missing, undefined = _doubts(whole[0], wanted)
+    below = missing + (undefined if len(sides) == 2 else 0.0)
+    variance = (np.sqrt(variance) + spread) ** 2
+    return Moments(value, variance, leap + more, possible, below=below, above=missing + undefined)
+
+
+def _independent_rows(counts: Counts, candidate: Counts, units: int) -> Sums:
+    if counts.matrix is None:
+        return shifts.of_classes(candidate, units, as_baseline=counts is not candidate)
+    return shifts.of_matrix(counts, candidate, units)
+
+
+def _from_scores(
+    counts: Counts, wanted: Wanted, of: str | None, change: bool
+) -> tuple[Floats | float, Floats | float]:
+    """The standard deviation and the leap that a formula has from its score metrics.
+
+    How they go with the rest is not known, so they are taken to add up.
+    """
+
+    def effect(used: Wanted, name: str, size: Callable[[pl.Expr], pl.Expr]) -> Floats:
+        level = "classes" if used.metric.level == "class" and used.average != "micro" else "totals"
+        key = used.bare.key if level == "classes" else used.key
+        frame, column = getattr(counts, level), moment(key, name, change)
+        amount = size(pl.col(column)) if column in frame else pl.lit(None, pl.Float64)
+        moved = replace(counts, **{level: frame.with_columns(pl.col(key) - amount)})
+        now, then = (floats(entry_values(side, wanted, of), "value")[0] for side in (counts, moved))
+        return np.abs(now - then)
+
+    scores = {used.key: used for used in wanted.ingredients if used.metric.value is None}.values()
+    return (
+        sum((effect(used, "variance", pl.Expr.sqrt) for used in scores), 0.0),
+        sum((effect(used, "leap", pl.Expr.abs) for used in scores), 0.0),
+    )
+
+
+def _doubts(counts: Counts, wanted: Wanted) -> tuple[Floats | float, Floats | float]:
+    """What a macro average may owe to classes that are missing by chance, and to those at 0/0."""
+    if wanted.average != "macro":
+        return 0.0, 0.0
+    present, value = pl.col("present"), expression(wanted.bare)[1]
+    lowest, highest = wanted.metric.range
+    width = highest - lowest if isfinite(highest - lowest) else 2 * value.abs().max()
+    few = pl.sum_horizontal("tp_n", "fp_n", "fn_n") < ENOUGH_FOR_ZERO
+    missing = missing_classes(present).cast(pl.Float64)
+    found = (
+        with_parts(counts, [wanted])
+        .classes.group_by("id")
+        .agg(
+            missing=width * divide(missing, present.sum() + missing),
+            undefined=width * divide((present & few & value.is_null()).sum(), present.sum()),
+        )
+    )
+    found = counts.totals.select("id").join(found, on="id", how="left", maintain_order="left")
+    missing_part, undefined_part = floats(found.fill_null(0.0), "missing", "undefined")
+    return missing_part, undefined_part
