@@ -57,7 +57,8 @@ class CurveInfluence:
         for power in reversed(range((self.longest - 1).bit_length())):
             probe = np.minimum(step + (2**power - 1), last)
             step += (self.floors.take(probe) > scores) * 2**power
-        found = self.effects.take(2 * step + (rows["truth"][:, None] == self.targets.classes))
+        positive = rows["truth"][:, None] == self.targets.classes
+        found: Floats = self.effects.take(2 * step + positive)
         return found.sum(axis=1, keepdims=True) if self.summed else found
 
 

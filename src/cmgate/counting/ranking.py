@@ -7,37 +7,46 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from cmgate.counting.tally import MAX, Tallies, Tally, merge, roll_up
+from cmgate.counting.roc_points import block_points
+from cmgate.counting.tally import Tallies, Tally, merge, roll_up
 from cmgate.metrics.intervals.bounds import Floats
-from cmgate.planning.score_scans import CURVE_STEPS, Ranking
+from cmgate.planning.score_scans import Ranking
 
-RANKED = ("ranked", ())  # by segment `id`: the metrics
-CURVE = ("curve", ())  # by `score`: the overall `tp` and `fp` at the points kept
-RANGE_ROWS = 17_000_000  # sorted at once
+RANKED = ("ranked", ())  # by the `id` of a curve: the metrics
+POINTS = ("points", ())  # by `id` and `score`: the points kept, as `block_points` gives them
+RANGE_ROWS = 17_000_000  # scores sorted at once
 BLOCK_ROWS = 400_000  # regrouped by segment at once, which is quick while they fit the CPU's cache
-RUNNING = ("tp", "fp")  # the totals that carry over from range to range
-_score, _id = pl.col("score"), pl.col("id")
+_HELD_RANGES = 4  # arrays of scores take about this much less memory than their entries
+_score = pl.col("score")
 
 
 def sweep_ranges(parts: Sequence[pl.LazyFrame], ranking: Ranking, rows: int | None) -> Tallies:
-    """Sweep all of `Ranking.rows`, from the highest scores down."""
+    """Sweep all of `Ranking.rows`: a few classes at a time, each from its highest score down."""
+    targets, rows = ranking.targets, max(min(rows or ranking.scope.most, ranking.scope.most), 1)
+    at_once = RANGE_ROWS
+    if targets.width > 1 and rows * targets.width <= _HELD_RANGES * RANGE_ROWS:
+        parts = [part.collect(engine="streaming").lazy() for part in parts]
+        at_once = 4 * BLOCK_ROWS
+    together = targets.width if targets.pooled else max(at_once // rows, 1)
     above = no_rows(ranking)
     tallies: Tallies = {}
-    small = rows is not None and rows * len(ranking.targets) <= RANGE_ROWS
-    for frames in [parts] if small else _ranges(parts):
-        frame = (
-            frames[0]
-            if len(frames) == 1
-            else pl.concat(f.collect(engine="streaming") for f in frames)
-        )
-        found, above = sweep(frame, ranking, above)
-        tallies = merge(tallies, found)
+    for first in range(0, targets.width, together):
+        places = range(first, min(first + together, targets.width))
+        entries = [targets.entries(part, places) for part in parts]
+        for frames in [entries] if rows * len(places) <= RANGE_ROWS else _ranges(entries):
+            frame = (
+                frames[0]
+                if len(frames) == 1
+                else pl.concat(f.collect(engine="streaming") for f in frames)
+            )
+            found, above = sweep(frame, ranking, above)
+            tallies = merge(tallies, found)
     return tallies
 
 
 def no_rows(ranking: Ranking) -> pl.DataFrame:
     """The running totals before the first range."""
-    return pl.DataFrame({cell: np.zeros(ranking.sizes.height) for cell in RUNNING})
+    return pl.DataFrame({total: np.zeros(ranking.sizes.height) for total in ranking.running})
 
 
 def _ranges(parts: Sequence[pl.LazyFrame]) -> Iterator[Sequence[pl.LazyFrame]]:
@@ -59,30 +68,31 @@ def _ranges(parts: Sequence[pl.LazyFrame]) -> Iterator[Sequence[pl.LazyFrame]]:
 
 def pooled(rows: pl.LazyFrame) -> pl.LazyFrame:
     """Rows with one score cannot be split between ranges, but they can be added up."""
-    weight = pl.col("weight").sum() if "weight" in rows.collect_schema() else pl.len()
-    return rows.group_by(pl.exclude("weight")).agg(weight=weight.cast(pl.Float64))
+    names = rows.collect_schema().names()
+    sums = {"weight": pl.len().cast(pl.Float64)}
+    sums |= {name: pl.col(name).sum() for name in names if name in ("weight", "surcharge")}
+    return rows.group_by(pl.exclude(*sums)).agg(**sums)
 
 
 def sweep(
-    rows: pl.DataFrame | pl.LazyFrame, ranking: Ranking, above: pl.DataFrame
+    entries: pl.DataFrame | pl.LazyFrame, ranking: Ranking, above: pl.DataFrame
 ) -> tuple[Tallies, pl.DataFrame]:
-    """Tally one range. `above` holds each segment's `tp` and `fp` among all higher scores.
+    """Tally one range. `above` holds each curve's running totals among all higher scores.
 
     Returns the tallies, and `above` for the next range.
     """
-    ordered = rows.lazy().sort("score", descending=True).collect(engine="streaming")
-    totals = {cell: above[cell].to_numpy().copy() for cell in RUNNING}
-    # Slicings share no segment, so their walks write to different places in `totals`.
+    ordered = entries.lazy().sort("score", descending=True).collect(engine="streaming")
+    totals = {total: above[total].to_numpy().copy() for total in ranking.running}
+    # Slicings share no curve, so their walks write to different places in `totals`.
     walk = partial(_walk, _blocks(ordered), ranking, totals)
-    with ThreadPoolExecutor(min(pl.thread_pool_size(), 8)) as pool:
-        walks = list(pool.map(walk, [None, *ranking.ids]))
-    ranked = pl.concat(frame for found, _ in walks for frame in found)
-    tallies: Tallies = {
-        RANKED: Tally(("id",), roll_up(ranked.lazy(), ["id"], ranked.columns[1:]).collect())
-    }
-    if curve := walks[0][1]:
-        tallies[CURVE] = Tally(("score",), pl.concat(curve))
-    return tallies, pl.DataFrame(totals)
+    with ThreadPoolExecutor(min(pl.thread_pool_size() + 1, 8)) as pool:
+        walks = [block for blocks in pool.map(walk, ranking.curves) for block in blocks]
+    if not walks:
+        return {}, above
+    shares, points = (pl.concat(frames) for frames in zip(*walks, strict=True))
+    metrics = roll_up(shares.lazy(), ["id"], shares.columns[1:]).collect()
+    found: Tallies = {RANKED: Tally(("id",), metrics), POINTS: Tally(("id", "score"), points)}
+    return found, pl.DataFrame(totals)
 
 
 def _blocks(ordered: pl.DataFrame) -> list[pl.DataFrame]:
@@ -90,93 +100,19 @@ def _blocks(ordered: pl.DataFrame) -> list[pl.DataFrame]:
     scores = ordered["score"]
     marks = scores.gather_every(BLOCK_ROWS, BLOCK_ROWS)
     cuts = sorted({0, *scores.search_sorted(marks, "left", descending=True)})
-    return [ordered[start:end] for start, end in zip(cuts, [*cuts[1:], None], strict=True)]
+    blocks = (ordered[start:end] for start, end in zip(cuts, [*cuts[1:], None], strict=True))
+    return [block for block in blocks if block.height]
 
 
 def _walk(
     blocks: Sequence[pl.DataFrame],
     ranking: Ranking,
     totals: dict[str, Floats],
-    segment: pl.Expr | None,
-) -> tuple[list[pl.DataFrame], list[pl.DataFrame]]:
-    """For one slicing, or overall: each block's share of the metrics, and of the curve."""
-    metrics = []
-    for wanted in ranking.metrics:
-        assert wanted.metric.point is not None
-        point = wanted.metric.point(wanted.argument)
-        best = wanted.metric.combine == "max"
-        metrics.append(
-            point.max().alias(MAX + wanted.key) if best else point.sum().alias(wanted.key)
-        )
-    found, curve = [], []
-    for block in blocks:
-        points = _points(block, segment, ranking, totals)
-        if segment is None and ranking.keep is not None:
-            points = points.collect(engine="in-memory").lazy()
-            kept = ranking.keep | _new_step("tp", "positives") | _new_step("fp", "negatives")
-            curve.append(points.filter(kept).select("score", *RUNNING).collect(engine="in-memory"))
-        rising = points.filter(pl.col("tp_rise") > 0).set_sorted("id")
-        found.append(rising.group_by("id").agg(metrics).collect(engine="in-memory"))
-    return found, curve
-
-
-def _points(
-    block: pl.DataFrame, segment: pl.Expr | None, ranking: Ranking, totals: dict[str, Floats]
-) -> pl.LazyFrame:
-    """The points of each segment's ROC curve, one for each score. It adds the block to `totals`."""
-    weighted = "weight" in block
-    sides = {"tp": pl.col("positive"), "fp": ~pl.col("positive")}
-    rows = (
-        block.lazy()
-        .select(
-            "score",
-            "positive",
-            *["weight"] * weighted,
-            id=pl.lit(0, pl.UInt32) if segment is None else segment,
-        )
-        .collect(engine="in-memory")
-    )
-    if segment is not None and rows.height:
-        ids = rows["id"].to_numpy()
-        ids = ids - ids.min()
-        # On narrow integers this is a radix sort, ten times as quick as Polars' stable sort.
-        rows = rows[np.argsort(ids.astype(np.min_scalar_type(ids.max())), kind="stable")]
-    amounts = {
-        c: side * pl.col("weight") if weighted else side.cast(pl.UInt32)
-        for c, side in sides.items()
-    }
-    last = _id.ne_missing(_id.shift(-1))
-    running = (
-        rows.lazy()
-        .select(
-            "score", "id", last=last, **{cell: amount.cum_sum() for cell, amount in amounts.items()}
-        )
-        .filter(pl.col("last") | (_score != _score.shift(-1)))
-        .collect(engine="in-memory")
-    )
-
-    # The sums run on across segments. Each segment's `base` takes that out, and its total in.
-    ends = running.filter("last")
-    segments = ends["id"].to_numpy()
-    bases = {}
-    for cell in RUNNING:
-        reached = ends[cell].to_numpy().astype(np.float64)
-        bases[cell] = np.empty_like(totals[cell])
-        bases[cell][segments] = totals[cell][segments] - np.append(0, reached)[:-1]
-        totals[cell][segments] = bases[cell][segments] + reached
-    rises = {f"{cell}_rise": pl.col(cell) - pl.col(cell).shift(fill_value=0) for cell in RUNNING}
-    points = running.lazy().with_columns(**rises)
-    if segment is not None or ranking.keep is None:
-        points = points.filter(pl.col("tp_rise") > 0)
-    return points.with_columns(
-        pl.col(*rises).cast(pl.Float64),
-        *(pl.col(cell) + pl.lit(pl.Series(bases[cell])).gather(_id) for cell in RUNNING),
-        *(pl.lit(size).gather(_id) for size in ranking.sizes),
-    )
-
-
-def _new_step(cell: str, size: str) -> pl.Expr:
-    """Points where a rate passes into another of its evenly spaced steps, and those just before."""
-    after, rise, scale = pl.col(cell), pl.col(f"{cell}_rise"), CURVE_STEPS / pl.col(size)
-    crossed = (after * scale).floor() != ((after - rise) * scale).floor()
-    return crossed | (rise * scale >= 1).shift(-1, fill_value=True)
+    curve: pl.Expr | None,
+) -> list[tuple[pl.DataFrame, pl.DataFrame]]:
+    """For one slicing: each block's share of the metrics, and the points of it to keep."""
+    found = (block_points(block, curve, ranking.sizes, totals) for block in blocks)
+    return [
+        (points.shares(ranking.metrics), points.thinned(ranking.steps, ranking.goals))
+        for points in found
+    ]

@@ -1,17 +1,12 @@
-"""The plans for metrics of scores. They follow the main scan, which settles the classes."""
+"""The plans for metrics that rank rows. They follow the main scan, which settles the classes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
 
-from cmgate.metrics.definition import Wanted, of_row
-from cmgate.planning.outputs.model_output import Model
-from cmgate.planning.plan import ROWS, Key, Plan, columns_of
-
-CALIBRATION_BINS = 10
-CURVE_STEPS = 200  # a thinned curve has a point in each such step of either rate
+from cmgate.metrics.definition import Wanted
+from cmgate.planning.plan import Plan, columns_of
 
 
 def labelled(plan: Plan, truth: pl.Expr) -> Plan:
@@ -19,8 +14,16 @@ def labelled(plan: Plan, truth: pl.Expr) -> Plan:
     conditions = [c for c in (plan.where, plan.window) if c is not None] + [truth.is_not_null()]
     if "count" in plan.measures:
         conditions.append(plan.measures["count"] > 0)
-    where = pl.all_horizontal(conditions)
-    return replace(plan, where=where, window=None, rules=(), flags={}, newest={}, untimed=None)
+    return Plan(
+        where=pl.all_horizontal(conditions),
+        window=None,
+        keys=plan.keys,
+        slicings=plan.slicings,
+        outcomes=plan.outcomes,
+        tallies=plan.tallies,
+        measures=plan.measures,
+        derived=plan.derived,
+    )
 
 
 def row_weight(plan: Plan) -> pl.Expr | None:
@@ -28,91 +31,120 @@ def row_weight(plan: Plan) -> pl.Expr | None:
     return None if weight is None else weight.cast(pl.Float64)
 
 
-def row_scores(model: Model, truth: pl.Expr, positions: Sequence[int]) -> dict[str, pl.Expr]:
-    """What a metric's `per_row` may use. `positions` are the classes of the model's scores.
+def place_among(positions: Sequence[int], truth: pl.Expr) -> pl.Expr:
+    """Which score is that of the true class. `positions` has each class once."""
+    return pl.lit(pl.Series(positions).arg_sort()).gather(truth)
 
-    `of_label` is the probability of the true class, and `rank` its place among the scores.
-    `confidence` is the probability of the positive class, or else the highest, and `outcome` is 1
-    where that class is true.
+
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    """The rows that a scan of scores reads, and how to tell their segments."""
+
+    where: pl.Expr
+    weight: pl.Expr | None  # of a stored row, with its count multiplied in
+    count: pl.Expr | None
+    codes: Mapping[str, pl.Expr]  # of each segment column, as small integers
+    ids: Sequence[pl.Expr]  # from the codes, the row's segment in each slicing but the overall
+    segments: int
+    most: int  # no more stored rows than this
+
+    def select(self, frame: pl.LazyFrame, **columns: pl.Expr) -> pl.LazyFrame:
+        """These columns, the codes, and any `weight`."""
+        weight = {} if self.weight is None else {"weight": self.weight}
+        return frame.filter(self.where).select(**columns, **self.codes, **weight)
+
+    def reads(self, *more: pl.Expr | None) -> list[str]:
+        return columns_of([self.where, self.weight, self.count, *self.codes.values(), *more])
+
+    def with_weight(self) -> "ScoredRows":
+        """Without the rows that weigh nothing."""
+        return self if self.weight is None else replace(self, where=self.where & (self.weight > 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """Scores that each rank one class against the rest.
+
+    Each segment has a ROC curve for each class, numbered `segment * width + place of the score`.
+    Pooled for a micro average, it has one.
     """
-    raw = [score.expr.cast(pl.Float64) for score in model.scores]
-    chances = [score.clip(0, 1) for score in raw]
-    is_true = [truth == position for position in positions]
-    errors = [(p - true.cast(pl.Float64)) ** 2 for p, true in zip(chances, is_true, strict=True)]
-    if not model.score_classes:
-        own = pl.when(is_true[0]).then(chances[0]).otherwise(1 - chances[0])
-        columns = {"squared_error": errors[0], "confidence": chances[0], "outcome": is_true[0]}
-    else:
-        own = pl.coalesce(pl.when(true).then(s) for s, true in zip(raw, is_true, strict=True))
-        # As in scikit-learn, the class that sorts later wins a tie.
-        order = _sorted_order(model.score_classes)
-        place = truth.replace_strict(dict(zip(positions, order, strict=True)), default=None)
-        ahead = [(s > own) | ((s == own) & (place < at)) for s, at in zip(raw, order, strict=True)]
-        top = pl.concat_arr(raw).arr.arg_max()
-        columns = {
-            "rank": pl.sum_horizontal(ahead) + 1,
-            "squared_error": pl.sum_horizontal(errors) / (2 if len(errors) == 2 else 1),
-            "confidence": pl.max_horizontal(chances),
-            "outcome": truth == top.replace_strict(dict(enumerate(positions)), default=None),
-        }
-    least = float(np.finfo(np.float32 if model.scores[0].dtype == pl.Float32 else np.float64).eps)
-    outcome = columns["outcome"].cast(pl.Float64)
-    return columns | {"of_label": own.clip(least, 1 - least), "outcome": outcome}
 
+    scores: pl.Expr  # one score, or an array of them
+    truth: pl.Expr  # the position of the row's class
+    classes: Sequence[int]  # the position of each score's class
+    pooled: bool = False
 
-def _sorted_order(classes: Sequence[str]) -> list[int]:
-    numeric = all(name.lstrip("-").isdecimal() for name in classes)
-    ranked = sorted(classes, key=float) if numeric else sorted(classes)
-    return [ranked.index(name) for name in classes]
+    @property
+    def width(self) -> int:
+        return len(self.classes)
 
+    @property
+    def curves(self) -> int:
+        """How many there are in each segment."""
+        return 1 if self.pooled else self.width
 
-def mean_plan(plan: Plan, scores: Mapping[str, pl.Expr], metrics: Sequence[Wanted]) -> Plan:
-    """Sum each metric's `per_row`, and what a calibration curve needs, by bin of the score."""
-    weight = row_weight(plan)
-    terms = {w.key: w.metric.per_row(w.argument) for w in metrics if w.metric.per_row}
-    terms |= {name: of_row(name) for name in ("confidence", "outcome")} | {"total": pl.lit(1)}
-    # Like scikit-learn's calibration curve, a bin includes its upper edge.
-    edges = np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1]
-    bin_ = pl.sum_horizontal((of_row("confidence") > edge).cast(pl.UInt8) for edge in edges)
-    return replace(
-        plan,
-        derived={of_row(name).meta.output_name(): expr for name, expr in scores.items()},
-        outcomes={"bin": Key("bin", bin_, pl.UInt8())},
-        tallies={ROWS: ("bin",)},
-        measures={name: plan.measures[name] for name in plan.measures.keys() & {"count"}}
-        | {
-            name: term.cast(pl.Float64) * (1 if weight is None else weight)
-            for name, term in terms.items()
-        },
-    )
+    @property
+    def columns(self) -> dict[str, pl.Expr]:
+        """The `score`; and whether the row is `positive`, or which of its scores is the `true`."""
+        if self.width == 1:
+            return {"score": self.scores, "positive": self.truth == self.classes[0]}
+        return {"score": self.scores, "true": place_among(self.classes, self.truth)}
+
+    def entries(self, rows: pl.LazyFrame, places: range | None = None) -> pl.LazyFrame:
+        """From rows of `columns`, one for each score: `score`, `positive`, and any `place`."""
+        if self.width > 1:
+            places = places or range(self.width)
+            numbers = pl.Series([places], dtype=pl.List(pl.UInt16))
+            rows = (
+                rows.with_columns(
+                    pl.col("score").arr.slice(places.start, len(places)),
+                    place=pl.lit(numbers).first(),
+                )
+                .explode("score", "place", empty_as_null=False)
+                .with_columns(positive=pl.col("place") == pl.col("true"))
+                .drop("true", *["place"] * self.pooled)
+            )
+        # Adding zero turns -0.0 into 0.0, which it ties with.
+        return rows.with_columns(pl.col("score") + 0, pl.col("positive").cast(pl.UInt8))
+
+    def curve(self, segment: pl.Expr | None) -> pl.Expr | None:
+        """The number of an entry's curve; None where it is 0 on all. No `segment` is overall."""
+        if self.curves == 1:
+            return segment
+        place = pl.col("place").cast(pl.UInt32)
+        return place if segment is None else segment * self.width + place
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """Walk down one class's scores from the highest, keeping running totals for each segment."""
+    """Walk down the scores from the highest, keeping running totals for each curve."""
 
-    where: pl.Expr | None
-    # Scores, each with whether its row is a positive. Several are pooled, for a micro average.
-    targets: Sequence[tuple[pl.Expr, pl.Expr]]
-    weight: pl.Expr | None
-    codes: Mapping[str, pl.Expr]  # of each segment column, as small integers
-    ids: Sequence[pl.Expr]  # from the codes, the row's segment in each slicing but the overall
-    sizes: pl.DataFrame  # `positives` and `negatives`, with a row for each segment id
+    scope: ScoredRows
+    targets: Targets
+    sizes: pl.DataFrame  # `positives` and `negatives`, with a row for each curve
     metrics: Sequence[Wanted]
-    # Which points of the overall curve to keep, besides evenly spaced ones; None for no curve.
-    keep: pl.Expr | None
+    # Above 0, points are kept: one wherever a rate passes into another of so many even steps.
+    steps: int = 0
+    goals: Sequence[pl.Expr] = ()  # the point where each is highest is kept too
+    surcharge: pl.Expr | None = None  # what flagging a row adds to its cost
 
     @property
     def reads(self) -> list[str]:
-        targets = (expr for target in self.targets for expr in target)
-        return columns_of([self.where, self.weight, *targets, *self.codes.values()])
+        return self.scope.reads(self.targets.scores, self.targets.truth, self.surcharge)
+
+    @property
+    def running(self) -> tuple[str, ...]:
+        """The totals that carry over from one range of scores to the next."""
+        return ("tp", "fp") if self.surcharge is None else ("tp", "fp", "surcharge")
+
+    @property
+    def curves(self) -> list[pl.Expr | None]:
+        """An entry's curve in each slicing."""
+        return [self.targets.curve(segment) for segment in (None, *self.scope.ids)]
 
     def rows(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        """`score`, `positive`, perhaps `weight`, and the codes."""
-        frame = frame if self.where is None else frame.filter(self.where)
-        rest = {**self.codes} | ({} if self.weight is None else {"weight": self.weight})
-        # Adding zero turns -0.0 into 0.0, which it ties with.
-        return pl.concat(
-            [frame.select(score=s + 0, positive=true, **rest) for s, true in self.targets],
-            how="vertical_relaxed",
-        )
+        """What `Targets.entries` takes."""
+        columns, weight = self.targets.columns, self.scope.weight
+        if self.surcharge is not None:
+            columns["surcharge"] = self.surcharge if weight is None else self.surcharge * weight
+        return self.scope.select(frame, **columns)

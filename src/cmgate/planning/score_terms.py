@@ -7,17 +7,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from cmgate.metrics.score_entries import of_row
 from cmgate.planning.outputs.scores import Scores
 from cmgate.planning.plan import ROWS, Key, Plan
 from cmgate.planning.score_scans import place_among, row_weight
 
 CALIBRATION_BINS = 10
-# Like scikit-learn's calibration curve, a bin includes its upper edge.
-CALIBRATION_BIN = pl.sum_horizontal(
-    (of_row("confidence") > edge).cast(pl.UInt8)
-    for edge in np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1]
-).cast(pl.UInt8)
 
 
 def row_terms(scores: Scores, truth: pl.Expr, positions: Sequence[int]) -> dict[str, pl.Expr]:
@@ -67,21 +61,22 @@ def _rank(order: Sequence[int], rows: pl.Series) -> pl.Series:
     return pl.Series(ahead + 1.0)
 
 
-def used_terms(terms: Mapping[str, pl.Expr], users: Sequence[pl.Expr]) -> dict[str, pl.Expr]:
-    """The terms that these expressions refer to, under the names that `of_row` gives them."""
-    used = {name for user in users for name in user.meta.root_names()}
-    named = {of_row(name).meta.output_name(): term for name, term in terms.items()}
-    return {name: term for name, term in named.items() if name in used}
+def calibration_bin(terms: Mapping[str, pl.Expr]) -> pl.Expr:
+    """Like scikit-learn's calibration curve, a bin includes its upper edge."""
+    return terms["confidence"].map_batches(_bin_of, pl.UInt8, is_elementwise=True)
 
 
-def sum_plan(
-    plan: Plan, summed: Mapping[str, pl.Expr], bin_: pl.Expr, terms: Mapping[str, pl.Expr]
-) -> Plan:
+def _bin_of(confidence: pl.Series) -> pl.Series:
+    edges = np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1]
+    return pl.Series(edges.searchsorted(confidence.to_numpy()).astype(np.uint8))
+
+
+def sum_plan(plan: Plan, summed: Mapping[str, pl.Expr], bin_: pl.Expr) -> Plan:
     """Weighted sums of expressions over the rows, and the `total` weight, in each `bin`."""
     weight = row_weight(plan)
     return replace(
         plan,
-        derived=used_terms(terms, [*summed.values(), bin_]),
+        derived={},
         outcomes={"bin": Key("bin", bin_, pl.UInt8())},
         tallies={ROWS: ("bin",)},
         measures={name: plan.measures[name] for name in plan.measures.keys() & {"count"}}

@@ -12,8 +12,9 @@ from itertools import groupby
 import polars as pl
 
 from cmgate.counting.engine import Job
-from cmgate.counting.ranking import RUNNING, no_rows, pooled, sweep
+from cmgate.counting.ranking import no_rows, pooled, sweep
 from cmgate.counting.tally import Tallies, Tally, roll_up
+from cmgate.planning.plan import columns_of
 from cmgate.planning.score_scans import Ranking
 from cmgate.spark.stream import Read, Stream
 from cmgate.spark.tasks import PARCELS, Batches, opened, parcel, run, sent, tallied
@@ -43,9 +44,9 @@ class _Ranges:
 
 def rank(stream: Stream, size: int | None, ranking: Ranking, fold: Fold) -> Tallies:
     """`size` is the most rows that `stream` may have."""
-    rows = stream.then(ranking.rows)
+    rows = stream.then(partial(_entries, ranking))
     ranges = _Ranges(pl.Series(dtype=rows.schema["score"]))
-    if size is None or size * len(ranking.targets) > RANGE_ROWS:
+    if min(size or ranking.scope.most, ranking.scope.most) * ranking.targets.width > RANGE_ROWS:
         every = max(RANGE_ROWS // _MARKS_PER_RANGE, 1)
         ranges = _ranges(fold(rows, partial(_marks, every))[_MARKS].frame)
     parcels = run(rows.frame, partial(_dealt, rows.read, ranges, RANGE_ROWS), PARCELS)
@@ -53,8 +54,11 @@ def rank(stream: Stream, size: int | None, ranking: Ranking, fold: Fold) -> Tall
         totals = fold(rows, partial(_totals, ranges, ranking))[_TOTALS].frame
         parcels = parcels.union(sent(rows.frame.sparkSession, _above(totals)))
     together = parcels.repartition(len(ranges), "number").sortWithinPartitions("number")
-    found = tallied(together, partial(_swept, ranking), len(ranges))
-    return found or sweep(pl.DataFrame(schema=rows.schema), ranking, no_rows(ranking))[0]
+    return tallied(together, partial(_swept, ranking), len(ranges))
+
+
+def _entries(ranking: Ranking, frame: pl.LazyFrame) -> pl.LazyFrame:
+    return ranking.targets.entries(ranking.rows(frame))
 
 
 def _marks(every: int, rows: pl.LazyFrame) -> Tallies:
@@ -76,18 +80,21 @@ def _weighted(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _totals(ranges: _Ranges, ranking: Ranking, rows: pl.LazyFrame) -> Tallies:
-    """The positives and negatives of each segment in each range."""
+    """The totals of each curve in each range."""
     weight, positive = pl.col("weight"), pl.col("positive")
-    cells = _weighted(rows).with_columns(ranges.number, tp=weight * positive, fp=weight * ~positive)
-    coded = roll_up(cells, ["range", *ranking.codes], RUNNING).collect(engine="streaming").lazy()
-    ids = [pl.lit(0, pl.UInt32), *ranking.ids]
-    totals = pl.concat(roll_up(coded.with_columns(id=i), ["range", "id"], RUNNING) for i in ids)
+    cells = _weighted(rows).with_columns(
+        ranges.number, tp=weight * positive, fp=weight * (1 - positive)
+    )
+    ids = [pl.lit(0, pl.UInt32) if curve is None else curve for curve in ranking.curves]
+    keys, running = ["range", *columns_of(ids)], ranking.running
+    coded = roll_up(cells, keys, running).collect(engine="streaming").lazy()
+    totals = pl.concat(roll_up(coded.with_columns(id=i), ["range", "id"], running) for i in ids)
     return {_TOTALS: Tally(("range", "id"), totals.collect())}
 
 
 def _above(totals: pl.DataFrame) -> Batches:
     """For each range, what the segments in it have among all higher scores."""
-    before = pl.col(RUNNING).cum_sum().shift(fill_value=0).over("id")
+    before = pl.exclude("range", "id").cum_sum().shift(fill_value=0).over("id")
     for (number,), above in totals.sort("range").with_columns(before).group_by("range"):
         yield parcel(number, Tally(("id",), above.drop("range")))
 
@@ -108,7 +115,7 @@ def _swept(ranking: Ranking, batches: Batches) -> Iterator[Tallies]:
         for _, content in parcels:
             if isinstance(content, Tally):
                 known = content.frame
-                above = pl.DataFrame(above[c].scatter(known["id"], known[c]) for c in RUNNING)
+                above = pl.DataFrame(above[c].scatter(known["id"], known[c]) for c in above.columns)
             else:
                 pieces.append(content)
         yield sweep(pl.concat(pieces), ranking, above)[0]

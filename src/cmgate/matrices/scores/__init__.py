@@ -1,0 +1,1 @@
+"""Metrics of scores, in scans of their own once the classes and segments are known."""
