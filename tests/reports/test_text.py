@@ -24,6 +24,7 @@ from tests.reports.samples import (
     many_segments,
     summary,
     table,
+    two_countries_worse,
 )
 
 
@@ -102,6 +103,53 @@ def test_a_passing_check_is_short():
     assert len(report.splitlines()) < 30
     assert "Failures" not in report
     assert report.splitlines()[-1].startswith("PASS")
+
+
+def test_a_failing_check_shows_the_breach_the_checks_and_the_matrix():
+    result = gate({"metric": "recall", "by": "country", "min": 0.8})
+    short = text(result, verbose=False)
+    titles = re.findall(r"^(Failures|Checks|Confusion matrix|Per class|Segments)", short, re.M)
+    assert titles == ["Failures", "Checks", "Confusion matrix"]
+    assert len(short.splitlines()) < 35
+    assert "--verbose" in short
+    assert "Segments" in text(result)
+
+
+def test_the_last_line_names_the_worst_breach_and_is_never_cut():
+    name = "a country with a long name " * 9
+    last = text(everything(name), width=40).splitlines()[-1]
+    assert f"recall is 0.600 in country={name}" in last
+
+
+def test_the_failing_metric_leads_the_segment_table():
+    passing = ["accuracy", "precision", "recall", "f1", "mcc", "kappa"]
+    failing = {"metric": "false_negative_rate", "by": "country", "max": 0.2}
+    result = gate(*({"metric": name, "min": 0.1} for name in passing), failing)
+    head, worst, *_ = section(text(result), "Segments")
+    assert (head[2], worst[:2]) == ("fnr", ["✗", "country=NO"])
+
+
+def test_segments_that_got_worse_are_listed_and_noise_is_marked():
+    report = text(replace(two_countries_worse(), lost_segments=["country=SE"]), width=160)
+    lost, _, *worse = section(report, "Segments that got worse")
+    assert lost[0] == "country=SE"
+    assert sorted(row[0] for row in worse) == ["country=C07", "country=C21"]
+    assert "better" not in report
+    assert [row[5] for row in section(report, "Segments  ")[1:4]] == ["worse", "worse", "noise"]
+
+
+def test_a_printed_cutoff_gives_its_row():
+    result = everything()
+    thirds = replace(result, cutoffs=[result.cutoffs[0] | {"cutoff": 2 / 3}])
+    assert float(section(text(thirds), "Cutoffs")[1][0]) == 2 / 3
+    assert repr(2 / 3) in render("html", thirds)
+
+
+def test_each_segment_of_a_multilabel_run_shows_its_weakest_tags():
+    head, *rows = section(text(kinds_of_run()["multilabel"]), "Weakest tags")
+    worst = dict(zip(head, rows[0], strict=True))
+    missed = table().filter(country="NO", device=worst["tag"]).height  # never predicted
+    assert (worst["segment"], worst["tp"], worst["fn"]) == ("country=NO", "0", str(missed))
 
 
 def test_a_value_just_past_its_limit_is_not_shown_as_the_limit():

@@ -130,15 +130,10 @@ def run_notes(result: "RunResult") -> list[str]:
     if selected := _selection(result):
         notes.append(selected)
     if rows and "clusters" in rows:
-        worth = rows.get("effective_rows")
-        notes.append(
-            f"The rows come in {counted(rows['clusters'], 'cluster')}"
-            + (
-                f", and are worth about {counted(round(worth), 'independent row')}."
-                if worth
-                else "."
-            )
-        )
+        clusters = f"The rows come in {counted(rows['clusters'], 'cluster')}"
+        if worth := rows.get("effective_rows"):
+            clusters += f", and are worth about {counted(round(worth), 'independent row')}"
+        notes.append(f"{clusters}.")
     if rows and (abstained := rows.get("abstained")):
         notes.append(
             f"The model abstained on {counted(abstained, 'row')}. They count only in coverage and"

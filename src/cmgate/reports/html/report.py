@@ -15,6 +15,7 @@ from cmgate.result.run_result import RunResult
 
 _LIST_ROWS = 20
 _MOST_LIST_ROWS = 100
+_CONFUSIONS = 10
 _MOST_CURVES = 10
 _CLASS_COLUMNS = ("precision", "recall", "f1", "roc_auc", "average_precision", "support")
 _CELLS = ("tp", "fp", "fn", "tn")
@@ -48,7 +49,7 @@ def report_page(result: RunResult, view: View) -> str:
         comparison=_comparison(result, limit),
         heatmaps=heatmaps(result, ids),
         tags=tag_tables(result, ids),
-        confusions=selection.commonest_confusions(result, limit),
+        confusions=selection.commonest_confusions(result, limit if view.top else _CONFUSIONS),
         classes=classes,
         class_names=dict(zip(result.classes, short_names(result.classes, 40), strict=True)),
         class_columns=[name for name in dict.fromkeys(class_columns) if name in classes.frame],

@@ -98,13 +98,16 @@ def _figures(result: RunResult, segments: pl.DataFrame) -> dict[Figure, pl.Serie
             before = result.baseline[name][ids]
             figures[Figure("change", "change")] = written(values - before, signed)
             figures[Figure("baseline", "baseline")] = written(before)
-        if position == 0 and name in result.intervals:
+        elif position == 0 and name in result.intervals:
             bounds = result.intervals[name][ids]
             words = written(bounds.list.first()) + " to " + written(bounds.list.last())
             figures[Figure("interval", "interval")] = words.set(bounds.is_null(), "")
     for name in ("fixed", "broken"):
         if name in result.baseline:
             figures[Figure(name, name)] = written(result.baseline[name][ids])
+    if segments["effective_rows"].is_not_null().any():
+        worth = segments["effective_rows"].round().cast(pl.Int64)
+        figures[Figure("effective_rows", "effective rows")] = written(worth)
     if has_labels(result) and segments["missing_label"].sum():
         figures[Figure("unlabelled", "unlabelled")] = written(segments["missing_label"])
     return figures

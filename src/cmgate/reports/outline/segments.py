@@ -76,6 +76,7 @@ def _columns(
     cells: dict[str, Cell] = {
         "segment": segment["label"] if at else strong(segment["label"]),
         "rows": amount(segment["rows"]),
+        "effective": amount(round(worth)) if (worth := segment["effective_rows"]) else "",
         "no label": amount(unlabelled) if unlabelled else "",
     }
     for name in names:
