@@ -1,3 +1,4 @@
+import socket
 import subprocess
 import sys
 
@@ -35,6 +36,14 @@ def run(folder, capsys):
         return subprocess.CompletedProcess(arguments, code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def closed_port():
+    """A loopback port that this test holds, and that refuses connections."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
 
 
 @pytest.fixture

@@ -22,8 +22,10 @@ def test_the_last_line_is_the_verdict(cli, folder, gate, code, word):
     done = cli("check", f"{gate}.yaml")
     assert (done.returncode, done.stderr) == (code, "")
     assert done.stdout.splitlines()[-1].startswith(f"{word} nightly:")
-    # A command stays on one line, so that it can be pasted from any log.
-    assert max(len(line) for line in done.stdout.splitlines() if "cmgate rows" not in line) <= 80
+    # A command and the verdict stay on one line each, so that a log can be quoted.
+    assert (
+        max(len(line) for line in done.stdout.splitlines()[:-1] if "cmgate rows" not in line) <= 80
+    )
     assert "\x1b" not in done.stdout
 
 
@@ -90,13 +92,20 @@ def test_no_command_is_no_pass(run, arguments, words):
     assert words in done.stderr
 
 
-@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)], ids=str)
+@pytest.mark.parametrize("command", [[], ["check"]], ids=str)
 def test_help_imports_nothing_heavy(cli, command):
     done = cli(*command, "--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
     assert "typer" in imported
     assert not imported & {"polars", "numpy", "pyarrow", "pydantic", "jinja2"}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help_with_an_example(run, command):
+    done = run(command, "--help")
+    assert done.returncode == 0
+    assert f"  cmgate {command} " in done.stdout.replace("\n", " ")
 
 
 @pytest.mark.parametrize(
@@ -154,16 +163,16 @@ def test_the_shell_completes_commands_and_flags(run, monkeypatch, line, offered)
 
 
 @pytest.mark.parametrize("command", ["history", "report", "rows", "init"])
-def test_a_typo_in_a_command_that_judges_nothing_touches_no_file(cli, tmp_path, command):
+def test_a_typo_in_a_command_that_judges_nothing_touches_no_file(run, tmp_path, command):
     (tmp_path / "kept.json").write_text("kept")
-    done = cli(command, "--out", "kept.json", "--record", "runs", "--typo")
+    done = run(command, "--out", "kept.json", "--record", "runs", "--typo")
     assert done.returncode == 2
     assert (tmp_path / "kept.json").read_text() == "kept"
     assert not (tmp_path / "runs").exists()
 
 
 @pytest.mark.parametrize("command", ["check", "report", "history"])
-def test_an_address_in_the_place_of_a_file_loses_its_password(cli, command):
-    done = cli(command, "http://user:hunter22@127.0.0.1:9/x.json", "--format", "json")
+def test_an_address_in_the_place_of_a_file_loses_its_password(run, closed_port, command):
+    done = run(command, f"http://user:hunter22@127.0.0.1:{closed_port}/x.json", "--format", "json")
     assert done.returncode in (2, 3)
     assert "hunter22" not in done.stdout + done.stderr

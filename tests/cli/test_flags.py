@@ -63,7 +63,7 @@ def test_every_flag_is_a_setting():
 
 
 def test_a_reference_without_a_value_is_the_highest_group(keywords):
-    assert keywords("audit", "--reference", "race,sex")["reference"] == {"race": ..., "sex": ...}
+    assert keywords("audit", "--reference", "race,sex")["reference"] == {"race,sex": ...}
 
 
 def test_audit(keywords):

@@ -5,7 +5,7 @@ from functools import cache
 import polars as pl
 
 import cmgate
-from cmgate.history.timeline import record
+from cmgate.history.recording import record
 
 CHECKS = [{"metric": "recall", "min": 0.8}, {"metric": "precision", "min": 0.5}]
 
@@ -13,7 +13,7 @@ CHECKS = [{"metric": "recall", "min": 0.8}, {"metric": "precision", "min": 0.5}]
 @cache
 def run(day, found=9, name="nightly"):
     """The result, as of that day of January, of a model that finds `found` of 10 positives."""
-    data = pl.DataFrame({"y": [1] * 10 + [0] * 10, "p": [1] * found + [0] * (20 - found)})
+    data = pl.DataFrame({"y": [1] * 10 + [0] * 10, "p": [1] * found + [0] * (19 - found) + [1]})
     gate = {"name": name, "columns": {"label": "y", "prediction": "p"}, "checks": CHECKS}
     return cmgate.check(gate, data, as_of=f"2027-01-{day:02}T00:00:00Z")
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 
 from cmgate import CmgateError, DataError, Result
-from cmgate.history.saved_run import read_saved
-from cmgate.history.timeline import load, record
+from cmgate.history.recording import record
+from cmgate.history.saved_run import read_head
+from cmgate.history.timeline import load
 from cmgate.reports.history import verdict
 from tests.history.runs import broken, record_days, run
 
@@ -45,17 +46,18 @@ def test_a_check_is_failing_since_the_start_of_its_last_streak(tmp_path):
     record_days(tmp_path, 5, 9, 7, None, 6)
     gate = only_gate(tmp_path)
     recall, precision = gate.checks
+    streak, (overall,) = recall.streak, recall.limits[0].followed.segments
     assert statuses(gate) == ["fail", "pass", "fail", "error", "fail"]
-    assert (recall.failing_since.day, recall.streak, recall.last_passed.day) == (3, 2, 2)
-    assert recall.values == gate.metrics["recall"] == [0.5, 0.9, 0.7, None, 0.6]
-    assert precision.failing_since is None
+    assert (streak.failing_since.day, streak.runs, streak.last_passed.day) == (3, 2, 2)
+    assert overall.values == gate.metrics["recall"] == [0.5, 0.9, 0.7, None, 0.6]
+    assert precision.streak.failing_since is None
 
 
 def test_backfills_go_by_as_of_and_reruns_by_when_they_ran(tmp_path):
     paths = [record(result, tmp_path) for result in (run(3, 9), run(3, 5), run(1, 6), run(2, 10))]
     for age, path in enumerate(paths):  # as after a copy, the file times say nothing
         os.utime(path, (1000 - age, 1000 - age))
-    assert only_gate(tmp_path).metrics["recall"] == [0.6, 1.0, 0.9, 0.5]
+    assert only_gate(tmp_path).metrics["recall"] == [0.6, 1.0, 0.5]
 
 
 def test_gates_and_audits_stay_apart(tmp_path):
@@ -67,7 +69,7 @@ def test_gates_and_audits_stay_apart(tmp_path):
         "a b": ["fail"],
         "a-b": ["pass"],
         "nightly": ["fail"],
-        "nightly (audit)": ["pass"],
+        "nightly (audit)": ["audit"],
     }
     assert verdict(load(tmp_path))[0] == "fail"
 
@@ -78,7 +80,7 @@ def test_an_error_without_a_name_joins_the_gate_of_its_file(tmp_path):
     record(broken(2, name=None, config="gates/nightly.yaml"), tmp_path)
     nightly, other = load(tmp_path).gates
     assert (statuses(nightly), statuses(other)) == (["pass", "error"], ["pass"])
-    assert [check.status for check in nightly.checks] == ["unknown", "unknown"]
+    assert [check.streak.status_now for check in nightly.checks] == ["unknown", "unknown"]
 
 
 def test_an_error_that_knows_nothing_is_dated_now_and_joins_the_only_gate(tmp_path):
@@ -95,15 +97,17 @@ def test_a_reformatted_copy_reads_the_same(tmp_path, layout, encoding):
     copy = tmp_path / "artifacts" / "result.json"
     copy.parent.mkdir()
     copy.write_text(text, encoding=encoding, newline="\r\n")
-    assert read_saved(copy) == read_saved(original)
-    assert only_gate(tmp_path).metrics["recall"] == [0.5, 0.5]
+    assert read_head(copy) == read_head(original)
+    original.unlink()
+    gate = only_gate(tmp_path)
+    assert gate.metrics["recall"] == gate.checks[0].limits[0].followed.segments[0].values == [0.5]
 
 
 def test_the_bulk_of_a_recorded_result_is_never_parsed(tmp_path, monkeypatch):
     path = record(run(1), tmp_path)
     parsed, loads = [], json.loads
     monkeypatch.setattr(json, "loads", lambda text: parsed.append(text) or loads(text))
-    assert read_saved(path).segments[0].metrics["recall"] == 0.9
+    assert read_head(path).segments[0].metrics["recall"] == 0.9
     assert not any(b'"reason"' in text or b'"matrix"' in text for text in parsed)
 
 

@@ -12,14 +12,27 @@ from typer.completion import shell_complete
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from cmgate import __version__
-from cmgate.cli import terminal
+from cmgate.cli import notifying, terminal
 from cmgate.cli.command_line import flagged
 from cmgate.cli.declaring import flag, flattened
 from cmgate.cli.delivery import deliver_early_error
 from cmgate.errors import CmgateError, ConfigError, quoted, suggestion
+from cmgate.storage.location import Location
+from cmgate.storage.redaction import redact
 
 # Each is a module of this package, with a function `command` that returns its exit code.
-COMMANDS = ("check", "audit", "discover", "rows", "init", "report", "history", "metrics", "schema")
+COMMANDS = (
+    "check",
+    "audit",
+    "discover",
+    "rows",
+    "init",
+    "report",
+    "history",
+    "backtest",
+    "metrics",
+    "schema",
+)
 _COMPLETION = "_CMGATE_COMPLETE"  # set by the shell when it asks for completions
 _EPILOG = """\
 Examples:
@@ -60,8 +73,8 @@ class _StrictCommand(TyperCommand):
                 if ctx.resilient_parsing:  # the shell is completing the line
                     break
                 ctx.fail(
-                    f"{name} takes one value, but was given {quoted(first[name])} and"
-                    f" {quoted(value)}. Keep one."
+                    f"{name} takes one value, but was given {quoted(redact(first[name]))} and"
+                    f" {quoted(redact(value))}. Keep one."
                 )
         return rest
 
@@ -120,6 +133,14 @@ def _root(
     """A model-quality gate: confusion matrices per segment, judged against YAML limits."""
 
 
+def _keep_secrets(arguments: Sequence[str]) -> None:
+    """Learn the secrets on the command line before any message can quote one."""
+    given = flagged(arguments, ["--notify"])
+    notifying.addresses([word for name, word in given if name == "--notify"])
+    for _, word in given:
+        Location(word)
+
+
 def run(arguments: Sequence[str]) -> int:
     """The exit code of one command line. `app()` would give 1 for a closed pipe, 130 for Ctrl-C."""
     group = typer.main.get_command(app)
@@ -129,6 +150,7 @@ def run(arguments: Sequence[str]) -> int:
         with redirect_stdout(sys.stderr):
             run(["--help"])
         return ConfigError.exit_code
+    _keep_secrets(arguments)
     try:
         with group.make_context("cmgate", list(arguments)) as context:
             return int(group.invoke(context))

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Annotated
 
 import cmgate
+from cmgate.api.inputs import Inputs
 from cmgate.cli import parsing
 from cmgate.cli.declaring import Parsed, flag
-from cmgate.cli.delivery import deliver
-from cmgate.cli.inputs import Inputs
+from cmgate.cli.delivery import Delivery
 from cmgate.cli.options import ConfigFlag, Data, Output, SettingFlags
 from cmgate.cli.progress import Progress
 
@@ -67,4 +67,4 @@ def command(
             **settings.keywords(),
         )
 
-    return deliver(job, output, Inputs.of(data, config, settings), "audit")
+    return Delivery("audit", output, Inputs.of(data, config, settings.keywords())).run(job)

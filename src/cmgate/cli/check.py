@@ -1,18 +1,32 @@
 """`cmgate check`."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import cmgate
-from cmgate.cli.delivery import deliver, draws
-from cmgate.cli.inputs import Inputs
-from cmgate.cli.options import Data, GateFile, Output, SettingFlags
+from cmgate.api.inputs import Inputs
+from cmgate.cli.delivery import Delivery, draws
+from cmgate.cli.options import Data, GateFile, Output, SettingFlags, output_flag
 from cmgate.cli.progress import Progress
 
 if TYPE_CHECKING:
     from cmgate.result.run_result import RunResult
 
 
-def command(*, config: GateFile, data: Data = None, settings: SettingFlags, output: Output) -> int:
+def command(
+    *,
+    config: GateFile,
+    data: Data = None,
+    settings: SettingFlags,
+    output: Output,
+    notify: Annotated[
+        list[str] | None,
+        output_flag(
+            "--notify URL",
+            "Send an alert to this Apprise URL on a failure or an error. With --record, only when"
+            " something changed. The default is $CMGATE_NOTIFY.",
+        ),
+    ] = None,
+) -> int:
     """Judge a table against a YAML gate.
 
     DATA overrides the gate's own data, and flags override its settings.
@@ -31,4 +45,5 @@ def command(*, config: GateFile, data: Data = None, settings: SettingFlags, outp
             config, data, curves=draws(output), progress=progress, **settings.keywords()
         )
 
-    return deliver(job, output, Inputs.of(data, config, settings), "check")
+    inputs = Inputs.of(data, config, settings.keywords())
+    return Delivery("check", output, inputs, notify=notify).run(job)

@@ -2,14 +2,13 @@
 
 from typing import TYPE_CHECKING, Annotated
 
+import cmgate
+from cmgate.api.inputs import Inputs
 from cmgate.cli import parsing
 from cmgate.cli.declaring import Parsed, flag
-from cmgate.cli.delivery import deliver
-from cmgate.cli.inputs import Inputs
+from cmgate.cli.delivery import Delivery
 from cmgate.cli.options import ConfigFlag, Data, Output, SettingFlags
 from cmgate.cli.progress import Progress
-from cmgate.errors import ConfigError
-from cmgate.reports.write import format_of
 
 if TYPE_CHECKING:
     from cmgate.result.run_result import RunResult
@@ -61,12 +60,7 @@ def command(
     """
 
     def job(progress: Progress) -> "RunResult":
-        from cmgate.discovery import discover
-
-        for path in output.out or ():
-            if format_of(path) not in ("json", "markdown", "html"):
-                raise ConfigError(f"--out {path} cannot hold findings. Use .json, .md or .html.")
-        return discover(
+        return cmgate.discover(
             data,
             config=config,
             columns=columns,
@@ -76,4 +70,5 @@ def command(
             **settings.keywords(),
         )
 
-    return deliver(job, output, Inputs.of(data, config, settings), "discover")
+    inputs = Inputs.of(data, config, settings.keywords())
+    return Delivery("discover", output, inputs, endings=(".json", ".md", ".html")).run(job)

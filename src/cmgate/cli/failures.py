@@ -7,47 +7,47 @@ import typer
 
 from cmgate.cli import terminal
 from cmgate.cli.process import Stopped
-from cmgate.errors import CmgateError, ConfigError
+from cmgate.errors import CmgateError, ConfigError, private
+from cmgate.reports import sharing
 from cmgate.reports.escaping import printable
 from cmgate.reports.wording import shortened
+from cmgate.storage.redaction import redact
 
 _LONGEST_MESSAGE = 2000
 
 
 def explained(error: BaseException) -> CmgateError:
     if os.environ.get("CMGATE_DEBUG"):
-        terminal.warn(_inert(redacted("".join(traceback.format_exception(error)))))
+        terminal.warn(_inert(redact("".join(traceback.format_exception(error)))))
     match error:
         case CmgateError():
-            error.args = (redacted(str(error)),)  # an address may stand where a file was expected
+            error.args = (redact(error.marked),)  # an address may stand where a file was expected
             return error
         case typer.TyperException():
             context = getattr(error, "ctx", None)
             path = context.command_path if context else "cmgate"
-            return ConfigError(f"{redacted(error.format_message())}\nSee '{path} --help'.")
+            return ConfigError(f"{redact(error.format_message())}\nSee '{path} --help'.")
         case Stopped() | KeyboardInterrupt():
             return CmgateError(f"Stopped by {str(error) or 'SIGINT'} before the run was complete.")
         case MemoryError():
             return CmgateError("Out of memory. Try fewer or coarser segments.")
-    detail = shortened(redacted(f"{type(error).__name__}: {error}"), _LONGEST_MESSAGE)
+    detail = shortened(redact(f"{type(error).__name__}: {error}"), _LONGEST_MESSAGE)
     if isinstance(error, OSError):
         return CmgateError(detail)
+    kind, _, message = detail.partition(":")
+    cause = kind + private(f":{message}")  # a library's message may quote cells
     return CmgateError(
-        f"Unexpected {detail}\nThis may be a bug in cmgate. Set CMGATE_DEBUG=1 for a traceback."
+        f"Unexpected {cause}\nThis may be a bug in cmgate. Set CMGATE_DEBUG=1 for a traceback."
     )
 
 
-def announce(error: CmgateError) -> None:
-    terminal.warn(_inert(f"Error: {error}"))
+def announce(error: CmgateError, show_values: bool) -> None:
+    """The log of GitHub Actions is shared, so there it quotes no cell unless asked to."""
+    message = str(error)
+    if sharing.in_github_actions() and not show_values and error.shareable != message:
+        message = f"{error.shareable}\n{sharing.HINT}"
+    terminal.warn(_inert(f"Error: {message}"))
 
 
 def _inert(text: str) -> str:
     return "".join(printable(line) + "\n" for line in text.rstrip("\n").split("\n"))
-
-
-def redacted(text: str) -> str:
-    try:
-        from cmgate.storage.redaction import redact
-    except ImportError as error:  # a broken install, which may be the very thing to report
-        return f"error, in an install that cannot be loaded: {error}"
-    return redact(text)

@@ -4,11 +4,17 @@ import sys
 
 import cmgate
 from cmgate.cli import terminal
-from cmgate.cli.options import ConfigFlag, Data, SettingFlags
+from cmgate.cli.options import ConfigFlag, Data, SettingFlags, ShowValues
 from cmgate.cli.progress import watched
 
 
-def command(*, data: Data = None, config: ConfigFlag = None, settings: SettingFlags) -> int:
+def command(
+    *,
+    data: Data = None,
+    config: ConfigFlag = None,
+    settings: SettingFlags,
+    show_values: ShowValues = False,  # read where errors are announced
+) -> int:
     """Propose a gate from a good run.
 
     Prints YAML with limits that later samples of the same data should pass,

@@ -51,9 +51,9 @@ def class_names(texts: Sequence[str]) -> str | list[str] | dict[str, str]:
 
 
 def references(texts: Sequence[str]) -> dict[str, object]:
-    """`race=White`, or columns alone. Then the value is Ellipsis, for the highest group."""
+    """`race=White`. For `race` or `race,sex` alone the value is Ellipsis: the highest group."""
     named = pairs(text for text in texts if "=" in text)
-    highest = names([text for text in texts if "=" not in text])
+    highest = [",".join(group) for group in groups([text for text in texts if "=" not in text])]
     if twice := named.keys() & highest:
         raise ValueError(f"{quoted(min(twice))} is given twice.")
     return {**named, **dict.fromkeys(highest, ...)}

@@ -5,8 +5,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib import import_module
 from itertools import cycle
 from typing import TypeVar
@@ -21,14 +22,19 @@ _FRAME_SECONDS = 0.1
 _ERASE = "\r\x1b[K"
 
 
-def watched(job: Callable[[Progress], T]) -> T:
-    """Run `job` in a thread, since Python handles no signal while its main thread is in Polars."""
+def watched(job: Callable[[Progress], T], needed_after: Sequence[str] = ()) -> T:
+    """Run `job` in a thread, since Python handles no signal while its main thread is in Polars.
+
+    The modules that are `needed_after` it are imported during its scan, when Python is idle.
+    """
     results: list[T] = []
     errors: list[BaseException] = []
     scanned = ""
 
     def note(done: int, total: int | None) -> None:
         nonlocal scanned
+        if not scanned:
+            threading.Thread(target=_import_all, args=[needed_after], daemon=True).start()
         scanned = (
             f"  {done:,} of {total:,} rows ({done / total:.0%})" if total else f"  {done:,} rows"
         )
@@ -57,6 +63,12 @@ def watched(job: Callable[[Progress], T]) -> T:
     if errors:
         raise errors[0]
     return results[0]
+
+
+def _import_all(modules: Sequence[str]) -> None:
+    for module in modules:
+        with suppress(Exception):  # its real import will report this
+            import_module(module)
 
 
 def _import_polars() -> None:

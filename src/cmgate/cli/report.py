@@ -4,13 +4,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import cmgate
+from cmgate.api.inputs import Inputs
 from cmgate.cli.declaring import path_argument
-from cmgate.cli.delivery import deliver
-from cmgate.cli.inputs import Inputs
+from cmgate.cli.delivery import Delivery
 from cmgate.cli.options import Output
 from cmgate.cli.progress import Progress
 from cmgate.errors import DataError
+from cmgate.storage.location import Location
 
 if TYPE_CHECKING:
     from cmgate.result.run_result import RunResult
@@ -33,10 +33,13 @@ def command(
     """
 
     def job(_progress: Progress) -> "RunResult":
-        try:
-            content = sys.stdin.buffer.read() if saved == "-" else Path(saved).read_bytes()
-        except OSError as error:
-            raise DataError(f"Cannot read {saved}: {error.strerror}.") from error
-        return cmgate.Result.from_json(content, "Standard input" if saved == "-" else saved)
+        from cmgate.result.run_result import RunResult
 
-    return deliver(job, output, Inputs([saved]), "report")
+        location = Location(saved)
+        try:
+            content = Path(location.path).read_bytes() if saved != "-" else sys.stdin.buffer.read()
+        except OSError as error:
+            raise DataError(f"Cannot read {location.name}: {error.strerror}.") from error
+        return RunResult.from_json(content, location.name)
+
+    return Delivery("report", output, Inputs.of(saved, None, {})).run(job)

@@ -1,17 +1,24 @@
 """`cmgate rows`."""
 
-import os
 import sys
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
+from cmgate.api.inputs import Inputs
 from cmgate.cli import parsing, terminal
 from cmgate.cli.declaring import flag
-from cmgate.cli.inputs import Inputs
-from cmgate.cli.options import ConfigFlag, Data, Force, PrintedFormat, SettingFlags, output_flag
+from cmgate.cli.options import (
+    ConfigFlag,
+    Data,
+    Force,
+    PrintedFormat,
+    SettingFlags,
+    ShowValues,
+    output_flag,
+)
 from cmgate.cli.progress import Progress, watched
-from cmgate.errors import CmgateError, ConfigError, counted
+from cmgate.errors import CmgateError, counted
 from cmgate.reports.escaping import printable
+from cmgate.reports.write import OutFiles
 
 if TYPE_CHECKING:
     from cmgate.drilldown.pick import Picked
@@ -63,6 +70,7 @@ def command(
         ),
     ] = None,
     force: Force = False,
+    show_values: ShowValues = False,  # read where errors are announced
 ) -> int:
     """Show the rows behind a failed check, a segment or a cell.
 
@@ -76,17 +84,21 @@ def command(
       cmgate rows scored/ --baseline-prediction champion --regressed
     """
 
+    inputs = Inputs.of(data, config, settings.keywords())
+
+    def reader_of(path: str) -> str | None:
+        # In a folder of inputs, rows in any format would be read by the next run, as a CSV would.
+        return inputs.reader_of(path) or inputs.reader_of(path + ".csv")
+
     def job(progress: Progress) -> "Picked":
         from cmgate.api.commands import pick_rows
         from cmgate.drilldown import export
+        from cmgate.drilldown.query import Query
         from cmgate.explain import words
 
-        inputs = Inputs.of(data, config, settings)
-        for path in out or ():
-            _refuse(path, inputs, list(export.WRITERS))
-        picked = pick_rows(
-            data,
-            config,
+        endings = list(export.WRITERS)
+        OutFiles(out, reader_of, force=force, endings=endings).raise_refusals()
+        query = Query(
             check=check and words.read(check),
             kind=kind,
             segment=words.read_segments(segment or ()),
@@ -94,14 +106,15 @@ def command(
             cell=cell,
             regressed=regressed,
             limit=limit,
-            progress=progress,
-            **settings.keywords(),
         )
-        for path in out or ():
-            if any(_is_same(path, file) for file in picked.files):
-                raise _is_input(path)
-        for path in out or ():
-            export.write(picked.frame, os.path.expanduser(path))
+        picked = pick_rows(data, config, query, progress=progress, **settings.keywords())
+        # The table's own files are known only now. Those of a Delta table may lie anywhere.
+        files = OutFiles(
+            out, Inputs.of(picked.files, None, {}).reader_of, force=force, endings=endings
+        )
+        files.raise_refusals()
+        for path in files.paths:
+            export.write(picked.frame, path)
         return picked
 
     try:
@@ -110,27 +123,6 @@ def command(
         if not isinstance(error.__cause__, BrokenPipeError):  # `| head` has seen enough
             raise
     return 0
-
-
-def _refuse(path: str, inputs: Inputs, endings: Sequence[str]) -> None:
-    if "://" in path or not path.lower().endswith(tuple(endings)):
-        raise ConfigError(f"--out {path}: give a local file that ends in {', '.join(endings)}.")
-    # In a folder of inputs, rows in any format would be read by the next run, as a CSV would.
-    path = os.path.expanduser(path)
-    if inputs.reader_of(path) or inputs.reader_of(path + ".csv"):
-        raise _is_input(path)
-
-
-def _is_same(path: str, file: str) -> bool:
-    path = os.path.expanduser(path)
-    return os.path.exists(path) and os.path.exists(file) and os.path.samefile(path, file)
-
-
-def _is_input(path: str) -> CmgateError:
-    return ConfigError(
-        f"--out {path} is also an input of this run, or lies among its inputs, so it was not"
-        " touched. Write the rows somewhere else."
-    )
 
 
 def _show(picked: "Picked", format_name: str | None, limit: int | None) -> None:

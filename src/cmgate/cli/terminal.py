@@ -9,10 +9,12 @@ from typing import TextIO
 
 from cmgate.errors import CmgateError
 from cmgate.reports import View
+from cmgate.storage.atomic import Content
 
 _NARROWEST, _WIDEST = 40, 160
 # For a terminal that lacks the report's symbols. One character each, so that tables stay aligned.
 _PLAIN_SYMBOLS = str.maketrans("·…→\N{EN DASH}░▒▓█✓✗▁▂▃▄▅▆▇", "-~>-.:*#+x__..==*")
+_PLAIN_SIGNS = str.maketrans({"≥": ">=", "≤": "<="})  # these would change meaning in one character
 
 
 def is_terminal(stream: TextIO | None) -> bool:
@@ -27,14 +29,19 @@ def fitted(view: View | None = None) -> View:
     return replace(view or View(), width=width, color=color)
 
 
-def show(content: str | bytes, format_name: str = "text") -> None:
+def show(content: Content, format_name: str = "text") -> None:
     """Write all of it to standard output, or raise. Only text follows the terminal's encoding."""
     if sys.stdout is None:
         raise CmgateError("Cannot write to standard output: it is closed.")
+    for piece in [content] if isinstance(content, str | bytes) else content:
+        _show_piece(piece, format_name)
+
+
+def _show_piece(content: str | bytes, format_name: str) -> None:
     if isinstance(content, str):
         encoding = sys.stdout.encoding if format_name == "text" else "utf-8"
         if not encoding.lower().startswith("utf"):
-            content = content.translate(_PLAIN_SYMBOLS)
+            content = content.translate(_PLAIN_SYMBOLS).translate(_PLAIN_SIGNS)
         content = content.encode(encoding, "backslashreplace")
     try:
         sys.stdout.flush()

@@ -3,11 +3,17 @@
 import json
 import mmap
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+Saved = Path | bytes  # a result's file, or its JSON
+Text = mmap.mmap | bytes
+SavedStatus = Literal["pass", "fail", "warn", "inconclusive", "skipped", "waived"]
 
 # The layout that `Result.to_json` writes: the small keys, then a segment a line, overall first.
 _SEGMENTS = re.compile(rb'\n *"segments": ?\[\r?\n *(?=\{"segment": ?\{\})')
@@ -16,14 +22,16 @@ _METRICS = re.compile(rb'"metrics": ?(\{[^{}]*\})')
 _END = re.compile(rb"\]\r?\n\}\s*\Z")
 
 
-class _Part(BaseModel):
+class SavedPart(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
-class SavedRun(_Part):
+class SavedRun(SavedPart):
     command: str = "check"
+    estimated: bool = False
     as_of: datetime | None = None
     config: str | None = None
+    config_path: str | None = None
     config_hash: str | None = None
     runbook: str | None = None
     focus: list[str] = []
@@ -34,27 +42,33 @@ class SavedRun(_Part):
         return time and time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
 
 
-class SavedCheck(_Part):
+class SavedCheck(SavedPart):
+    """One kind of limit of a check. A check with `min` and `max_gap` has two, under one name."""
+
     name: str
-    status: Literal["pass", "fail", "warn", "inconclusive", "skipped", "waived"]
+    kind: str = "value"
+    status: SavedStatus
     limit: dict[str, float] = {}
     allowed: tuple[float | None, float | None] = (None, None)
     worst: float | None = None
+    entries: dict[str, int] = {}  # status -> how many entries have it
 
 
-class SavedError(_Part):
+class SavedError(SavedPart):
+    code: int = 4
     message: str
+    shareable: str | None = None
 
 
-class SavedRows(_Part):
+class SavedRows(SavedPart):
     evaluated: int
 
 
-class SavedSegment(_Part):
+class SavedSegment(SavedPart):
     metrics: dict[str, float | None] = {}
 
 
-class Saved(_Part):
+class SavedHead(SavedPart):
     """A result without its bulk. `segments` holds the overall segment at most."""
 
     schema_version: Literal[1]
@@ -75,18 +89,28 @@ class Saved(_Part):
 class Unusable(Exception):
     """Why a file holds no usable result, and what is left of one, if anything."""
 
-    def __init__(self, reason: str, remains: Saved | None = None) -> None:
+    def __init__(self, reason: str, remains: SavedHead | None = None) -> None:
         super().__init__(reason)
         self.remains = remains
 
 
-def read_saved(path: Path) -> Saved:
-    """The result in `path`, or `Unusable`."""
+@contextmanager
+def opened(saved: Saved) -> Iterator[Text]:
+    """The JSON. A file is mapped into memory, so only the parts that are looked at are read."""
+    if isinstance(saved, bytes):
+        yield saved
+        return
+    with saved.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        yield text
+
+
+def read_head(saved: Saved) -> SavedHead:
+    """The head of the result, or `Unusable`."""
     try:
-        if not path.is_file() or not path.stat().st_size:
+        if isinstance(saved, Path) and not (saved.is_file() and saved.stat().st_size):
             raise Unusable("it is empty")
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-            return _read(text)
+        with opened(saved) as text:
+            return _head(text)
     except OSError as error:
         raise Unusable(f"it cannot be opened ({error.strerror})") from error
     except ValidationError as error:
@@ -99,13 +123,13 @@ def read_saved(path: Path) -> Saved:
         raise Unusable("it is not complete, valid JSON") from error
 
 
-def _read(text: mmap.mmap) -> Saved:
+def _head(text: Text) -> SavedHead:
     start = _SEGMENTS.search(text)
     metrics = start and _METRICS.match(text, text.find(b'"metrics":', start.end()))
     if not start or not metrics:
-        return Saved.model_validate(json.loads(text[:]))
-    head = json.loads(_LONG_LISTS.sub(b"", text[: start.start()]).rstrip(b", \r\n") + b"}")
-    saved = Saved.model_validate(head | {"segments": [{"metrics": json.loads(metrics[1])}]})
+        return SavedHead.model_validate(json.loads(text[:]))
+    small = json.loads(_LONG_LISTS.sub(b"", text[: start.start()]).rstrip(b", \r\n") + b"}")
+    head = SavedHead.model_validate(small | {"segments": [{"metrics": json.loads(metrics[1])}]})
     if not _END.search(text[-64:]):
-        raise Unusable("it is cut short", saved)
-    return saved
+        raise Unusable("it is cut short", head)
+    return head

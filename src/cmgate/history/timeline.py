@@ -1,66 +1,65 @@
-"""Save results in a folder, and line up a folder's results in time, gate by gate."""
+"""Line up runs in time: gate by gate, check by check and segment by segment."""
 
-import re
-import secrets
-from collections import defaultdict
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from hashlib import sha256
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cmgate.errors import DataError
-from cmgate.history.saved_run import Saved, SavedCheck, Unusable, read_saved
-from cmgate.storage.atomic import write_atomically
+from cmgate.history.gates import by_gate
+from cmgate.history.runs import PastRun, new_run, read_folder, without_reruns
+from cmgate.history.saved_run import Saved, SavedCheck
+from cmgate.history.segments import Followed, LimitKey, follow_segments
+from cmgate.history.streaks import Streak, severity
 
-if TYPE_CHECKING:
-    from cmgate.result.run_result import RunResult
-
-# A file's name repeats its gate and times, so that a damaged file keeps its place in the history,
-# and so that reruns keep their order when the folder is copied.
-_RECORDED = re.compile(r".+_(\d{8}T\d{6}Z)_(\d{8}T\d{6}\.\d{6}Z)_[0-9a-f]{8}\.json")
-_UNKNOWN_GATE = "unknown gate"
+MOST_SEGMENTS = 20  # for each limit, unless the user asks for more
 
 
 @dataclass(frozen=True)
-class PastRun:
-    file: str
-    as_of: datetime
-    saved_at: datetime
-    status: str  # a result's, or "unreadable"
-    problem: str | None = None  # why an error or an unreadable run has no verdict
-    rows: int | None = None
-    metrics: dict[str, float | None] = field(default_factory=dict)  # overall
-    checks: dict[str, SavedCheck] = field(default_factory=dict)
-    focus: list[str] = field(default_factory=list)
-    runbook: str | None = None
+class LimitHistory:
+    """One kind of limit of a check."""
+
+    latest: SavedCheck
+    by_run: list[SavedCheck | None]  # as it was in each run
+    followed: Followed
 
 
 @dataclass(frozen=True)
 class CheckHistory:
-    """One check over time. A run that did not judge it neither ends nor adds to a streak."""
-
-    latest: SavedCheck  # in the last run that judged it
-    status: str  # in the gate's last run, or "unknown" if that reached no verdict
-    since: datetime  # the first run of the streak with the status of `latest`
-    streak: int
-    last_passed: datetime | None
-    statuses: list[str | None]  # one for each run
-    values: list[float | None]  # of its worst entry, for each run
+    name: str
+    limits: list[LimitHistory]  # the worst first
+    statuses: list[str | None]  # for each run, the worst over its limits
+    streak: Streak
 
     @property
-    def failing_since(self) -> datetime | None:
-        return self.since if self.latest.status == "fail" else None
+    def fired(self) -> int:
+        """In how many runs it failed or warned."""
+        return sum(status in ("fail", "warn") for status in self.statuses)
+
+    @property
+    def judged(self) -> int:
+        return sum(status is not None for status in self.statuses)
+
+
+@dataclass(frozen=True)
+class GateChange:
+    """The gate was not the same as in the run before. None stands for a check that is not there."""
+
+    as_of: datetime
+    limits: list[tuple[SavedCheck | None, SavedCheck | None]]  # before and after, where they differ
 
 
 @dataclass(frozen=True)
 class GateHistory:
     name: str
-    runs: list[PastRun]  # oldest first
+    all_runs: list[PastRun]  # oldest first
+    runs: list[PastRun]  # without those that a rerun replaced
     checks: list[CheckHistory]  # those of the last run that reached a verdict
     metrics: dict[str, list[float | None]]  # rows, then the metrics in focus: a value for each run
+    changes: list[GateChange]
     runbook: str | None
+    estimated: bool
 
     @property
     def status(self) -> str:
@@ -69,138 +68,86 @@ class GateHistory:
 
 @dataclass(frozen=True)
 class History:
-    directory: str
+    directory: str | None  # None for a backtest
     gates: list[GateHistory]
     unreadable: dict[str, str]  # file -> why
 
-
-def record(result: "RunResult", directory: str | Path) -> Path:
-    """Save `result` under a name that no other run has, and return that path."""
-    now = datetime.now(UTC)
-    run = result.run.copy()
-    as_of = datetime.fromisoformat(run.setdefault("as_of", f"{now:%Y-%m-%dT%H:%M:%S.%fZ}"))
-    gate = _gate_name(result.name, run.get("config"), run.get("config_hash"), run.get("command"))
-    times = f"{as_of:%Y%m%dT%H%M%SZ}_{now:%Y%m%dT%H%M%S.%fZ}"
-    path = Path(directory, f"{_file_prefix(gate)}_{times}_{secrets.token_hex(4)}.json")
-    write_atomically(path, replace(result, run=run).to_json())
-    return path
+    @property
+    def is_backtest(self) -> bool:
+        return self.directory is None
 
 
-def load(directory: str | Path) -> History:
+def load(directory: str | Path, most_segments: int | None = None) -> History:
     """Every `.json` result in and below `directory`, each gate's in the order of `as_of`."""
     folder = Path(directory)
     hint = "Save runs there with `cmgate check --record DIR`."
     if not folder.is_dir():
         raise DataError(f"{directory} is not a folder. {hint}")
-    found: list[tuple[Saved | None, PastRun]] = []
-    unreadable = {}
-    for path in sorted(folder.rglob("[!.]*.json")):
-        if path.is_dir():
-            continue
-        file, saved, damage = path.relative_to(folder).as_posix(), None, None
-        try:
-            saved = read_saved(path)
-        except Unusable as error:
-            saved, damage = error.remains, str(error)
-            unreadable[file] = damage
-        if saved or _times_in_name(path):
-            found.append((saved, _past_run(path, file, saved, damage)))
-    if not found:
+    runs, unreadable = read_folder(folder)
+    if not runs:
         files = "".join(f" Cannot use {name}: {why}." for name, why in [*unreadable.items()][:5])
         raise DataError(f"{folder} holds no cmgate results.{files} {hint}")
-    found.sort(key=lambda pair: (pair[1].as_of, pair[1].saved_at))
-    gates = [_gate_history(name, runs) for name, runs in sorted(_by_gate(found).items())]
+    gates = [_gate_history(name, own, most_segments) for name, own in by_gate(runs).items()]
     return History(str(folder), gates, unreadable)
 
 
-def _gate_name(
-    name: str | None, config: str | None, digest: str | None, command: str | None
-) -> str:
-    """An audit judges nothing, so its `pass` must not count as its gate's."""
-    gate = name or config or (f"gate {digest[:8]}" if digest else _UNKNOWN_GATE)
-    return gate if command in (None, "", "check") else f"{gate} ({command})"
+def backtest_history(results: Sequence[Saved], most_segments: int | None = None) -> History:
+    """From the results of one gate, oldest first."""
+    runs = [new_run(saved) for saved in results]
+    name = runs[-1].head and runs[-1].head.name
+    return History(None, [_gate_history(name or "the gate", runs, most_segments)], {})
 
 
-def _file_prefix(gate: str) -> str:
-    """Safe on any file system, and different for names that differ only in what it drops."""
-    slug = "-".join(re.findall(r"[a-z0-9]+", gate.lower()))[:40] or "gate"
-    return f"{slug}-{sha256(gate.encode(errors='replace')).hexdigest()[:6]}"
-
-
-def _times_in_name(path: Path) -> list[datetime] | None:
-    """`as_of` and the time of saving, if `record` named this file."""
-    recorded = _RECORDED.fullmatch(path.name)
-    with suppress(ValueError):
-        return [*map(datetime.fromisoformat, recorded.groups())] if recorded else None
-    return None
-
-
-def _past_run(path: Path, file: str, saved: Saved | None, damage: str | None) -> PastRun:
-    as_of, saved_at = (
-        _times_in_name(path) or [datetime.fromtimestamp(path.stat().st_mtime, UTC)] * 2
-    )
-    if saved and saved.run.as_of:
-        as_of = saved.run.as_of
-    if damage or not saved:
-        return PastRun(file, as_of, saved_at, "unreadable", f"Cannot use {file}: {damage}.")
-    return PastRun(
-        file,
-        as_of,
-        saved_at,
-        saved.status,
-        saved.error.message if saved.error else None,
-        saved.rows.evaluated if saved.rows else None,
-        saved.segments[0].metrics if saved.segments else {},
-        {check.name: check for check in saved.summary},
-        saved.run.focus,
-        saved.run.runbook,
+def _gate_history(name: str, all_runs: list[PastRun], most_segments: int | None) -> GateHistory:
+    runs = without_reruns(all_runs)
+    last = next((run for run in reversed(runs) if run.whole), runs[-1])
+    metrics: dict[str, list[float | None]] = {}
+    if last.whole and last.whole.rows:
+        metrics["rows"] = [run.rows for run in runs]
+        for metric in last.whole.run.focus or list(last.metrics)[:6]:
+            metrics.setdefault(metric, [run.metrics.get(metric) for run in runs])
+    followed = follow_segments(runs, most_segments or MOST_SEGMENTS)
+    return GateHistory(
+        name,
+        all_runs,
+        runs,
+        list(_checks(runs, last, followed)),
+        metrics,
+        list(_changes([run for run in runs if run.whole])),
+        runbook=last.head.run.runbook if last.head else None,
+        estimated=bool(last.head and last.head.run.estimated),
     )
 
 
-def _by_gate(found: list[tuple[Saved | None, PastRun]]) -> dict[str, list[PastRun]]:
-    """A run that broke before it learnt its gate's name still belongs to that gate."""
-    names = {saved.run.config: saved.name for saved, _ in found if saved and saved.name}
-    names.pop(None, None)
-
-    def own_name(saved: Saved) -> str:
-        name = saved.name or (names.get(saved.run.config) if saved.error else None)
-        return _gate_name(name, saved.run.config, saved.run.config_hash, saved.run.command)
-
-    known = {own_name(saved) for saved, _ in found if saved} - {_UNKNOWN_GATE}
-    aliases = {_file_prefix(config): name for config, name in names.items() if config}
-    aliases |= {_file_prefix(name): name for name in known}
-    gates = defaultdict(list)
-    for saved, run in found:
-        prefix = Path(run.file).name.rsplit("_", 3)[0]
-        name = own_name(saved) if saved else aliases.get(prefix, prefix)
-        if name == _UNKNOWN_GATE and run.problem and len(known) == 1:
-            (name,) = known
-        gates[name].append(run)
-    return gates
+def worst_check(checks: Iterable[SavedCheck | None]) -> SavedCheck | None:
+    return min(filter(None, checks), key=lambda check: severity(check.status), default=None)
 
 
-def _gate_history(name: str, runs: list[PastRun]) -> GateHistory:
-    judged = next((run for run in reversed(runs) if not run.problem), runs[-1])
-    metrics: dict[str, list[float | None]] = {"rows": [run.rows for run in runs]}
-    for metric in judged.focus or list(judged.metrics)[:6]:
-        metrics.setdefault(metric, [run.metrics.get(metric) for run in runs])
-    checks = [_check_history(check, runs) for check in judged.checks.values()]
-    return GateHistory(name, runs, checks, metrics if judged.rows else {}, judged.runbook)
+def _limits(run: PastRun) -> dict[LimitKey, SavedCheck]:
+    return {(check.name, check.kind): check for check in run.checks}
 
 
-def _check_history(latest: SavedCheck, runs: list[PastRun]) -> CheckHistory:
-    seen = [run.checks.get(latest.name) for run in runs]
-    judged = [(run.as_of, check.status) for run, check in zip(runs, seen, strict=True) if check]
-    streak = next(
-        (n for n, (_, status) in enumerate(reversed(judged)) if status != latest.status),
-        len(judged),
-    )
-    return CheckHistory(
-        latest,
-        status=latest.status if seen[-1] else "unknown",
-        since=judged[-streak][0],
-        streak=streak,
-        last_passed=max((time for time, status in judged if status == "pass"), default=None),
-        statuses=[check.status if check else None for check in seen],
-        values=[check.worst if check else None for check in seen],
-    )
+def _checks(
+    runs: Sequence[PastRun], last: PastRun, followed: dict[LimitKey, Followed]
+) -> Iterator[CheckHistory]:
+    seen = [_limits(run) for run in runs]
+    limits = [
+        LimitHistory(check, [each.get(key) for each in seen], followed.get(key, Followed([])))
+        for key, check in _limits(last).items()
+    ]
+    for name in dict.fromkeys(check.name for check in last.checks):
+        own = [limit for limit in limits if limit.latest.name == name]
+        own.sort(key=lambda limit: severity(limit.latest.status))
+        worst = [worst_check(c for c in run.checks if c.name == name) for run in runs]
+        statuses: list[str | None] = [check.status if check else None for check in worst]
+        yield CheckHistory(name, own, statuses, Streak.of([run.as_of for run in runs], statuses))
+
+
+def _changes(runs: Sequence[PastRun]) -> Iterator[GateChange]:
+    for before, after in pairwise(runs):
+        old, new = _limits(before), _limits(after)
+        pairs = [(old.get(key), new.get(key)) for key in old | new]
+        changed = [(a, b) for a, b in pairs if (a and a.limit) != (b and b.limit)]
+        hashes = {run.head.run.config_hash for run in (before, after) if run.head}
+        if changed or len(hashes) > 1:
+            yield GateChange(after.as_of, changed)

@@ -1,19 +1,24 @@
-"""A history in words that its text and its page share, and as JSON."""
+"""A history in the words that its text, its page and its JSON share. Not yet printable."""
 
-import json
+import re
 from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
-from cmgate.errors import counted, iso_time
-from cmgate.history.timeline import CheckHistory, GateHistory, History, PastRun
+from cmgate.errors import counted
+from cmgate.history.entry_lines import SavedEntry
+from cmgate.history.runs import PastRun
+from cmgate.history.saved_run import SavedCheck
+from cmgate.history.segments import SegmentHistory
+from cmgate.history.streaks import BREACHES, Streak, severity
+from cmgate.history.timeline import CheckHistory, GateChange, GateHistory, History
+from cmgate.reports import View, sharing
+from cmgate.reports.names import plain_text
+from cmgate.reports.wording import interval, limit_words, number, percent, segment_words
 
-# Worst first. A gate's status, and a check's, is one of these.
-_ORDER = (
-    *("unreadable", "error", "fail", "unknown", "warn", "inconclusive", "waived"),
-    *("skipped", "pass"),
-)
 _STATES = {"pass": "passing", "fail": "failing", "warn": "warning"}
+_RANGE = re.compile(r"=[<>\[]")
+_SPREADS = {"gap": "the gap", "ratio": "the ratio"}
 
 
 def when(time: datetime) -> str:
@@ -22,89 +27,134 @@ def when(time: datetime) -> str:
 
 
 def gates_worst_first(history: History) -> list[GateHistory]:
-    return sorted(history.gates, key=lambda gate: _ORDER.index(gate.status))
+    return sorted(history.gates, key=lambda gate: severity(gate.status))
 
 
 def checks_worst_first(gate: GateHistory) -> list[CheckHistory]:
-    return sorted(gate.checks, key=lambda check: (_ORDER.index(check.latest.status), check.since))
+    return sorted(gate.checks, key=lambda check: (severity(check.streak.status), -check.fired))
+
+
+def problem(run: PastRun, view: View | None = None) -> str | None:
+    """Why a run has no verdict. With a `view`, it is meant for a log, which may be shared."""
+    if run.damage:
+        return f"Cannot use {run.file}: {run.damage}."
+    if not run.head or not (error := run.head.error):
+        return None
+    if view is None or view.show_values or not sharing.in_github_actions():
+        return error.message
+    return error.shareable or f"The run ended with exit {error.code}. {sharing.HINT}"
 
 
 def span_words(gate: GateHistory) -> str:
     """`30 runs (3 fail, 27 pass) from 2027-01-01 to 2027-01-30 UTC`."""
     first, last = gate.runs[0].as_of.date(), gate.runs[-1].as_of.date()
     period = f"on {last}" if first == last else f"from {first} to {last}"
-    counts = Counter(run.status for run in gate.runs)
-    tally = ", ".join(f"{counts[status]:,} {status}" for status in _ORDER if counts[status])
-    return f"{counted(len(gate.runs), 'run')} ({tally}) {period} UTC"
+    tally = _tally([run.status for run in gate.runs])
+    words = f"{counted(len(gate.runs), 'run')} ({tally}) {period} UTC"
+    replaced = len(gate.all_runs) - len(gate.runs)
+    return f"{words}; reruns replaced {replaced:,} more" if replaced else words
 
 
-def streak_words(check: CheckHistory) -> str:
+def _tally(statuses: Sequence[str]) -> str:
+    counts = Counter(sorted(statuses, key=severity))
+    return ", ".join(f"{count:,} {status}" for status, count in counts.items())
+
+
+def streak_words(streak: Streak) -> str:
     """`failing since 2027-01-28 (3 runs)`."""
-    state = _STATES.get(check.latest.status, check.latest.status)
-    words = f"{state} since {when(check.since)} ({counted(check.streak, 'run')})"
-    return f"not judged in the last run; before it, {words}" if check.status == "unknown" else words
+    state = _STATES.get(streak.status, streak.status)
+    words = f"{state} since {when(streak.since)} ({counted(streak.runs, 'run')})"
+    return words if streak.is_current else f"not judged in the last run; before it, {words}"
+
+
+def fired_words(check: CheckHistory) -> str:
+    """`fired in 3 of 30 runs (10%)`."""
+    share = f" ({percent(check.fired / check.judged)})" if check.fired else ""
+    return f"fired in {check.fired:,} of {counted(check.judged, 'run')}{share}"
+
+
+def check_limits(check: CheckHistory) -> dict[str, float]:
+    return {name: bound for limit in check.limits for name, bound in limit.latest.limit.items()}
+
+
+def segment_name(segment: SegmentHistory, limit: SavedCheck) -> str:
+    """`country=NO`, `country=NO, class cat`, `overall` or `the gap`."""
+    entry = segment.latest
+    place = segment_words(entry.segment) if entry.segment else _SPREADS.get(limit.kind, "overall")
+    place += "" if entry.of_class is None else f", class {entry.of_class}"
+    place = plain_text(place, entry.segment) if _RANGE.search(place) else place
+    return f"{place} ({limit.kind})" if entry.segment and limit.kind != "value" else place
+
+
+def needs_reason(segment: SegmentHistory, limit: SavedCheck) -> bool:
+    """Whether only its reason says what happened: it has no value, or is a gap between two."""
+    entry = segment.latest
+    return entry.value is None or (limit.kind in _SPREADS and not entry.segment)
+
+
+def value_words(entry: SavedEntry) -> str:
+    """`0.730 (0.665 to 0.788)`."""
+    bounds = interval(entry.interval) if entry.value is not None else ""
+    return f"{number(entry.value)} ({bounds})" if bounds else number(entry.value)
+
+
+def segment_story(segment: SegmentHistory) -> str:
+    """Why a history names this segment. It is empty for one that is merely nearest its limit."""
+    streak, parts = segment.streak, []
+    if streak.status in BREACHES:
+        parts.append(streak_words(streak))
+    elif streak.last_breach:
+        breaches = sum(status in BREACHES for status in segment.statuses)
+        parts.append(f"breached in {counted(breaches, 'run')}, last on {when(streak.last_breach)}")
+    if segment.worsening_from:
+        time, value = segment.worsening_from
+        parts.append(f"worsening from {number(value)} on {when(time)}")
+    return "; ".join(parts)
+
+
+def change_words(change: GateChange) -> str:
+    """`recall: min 0.8 became min 0.7`."""
+    parts = []
+    for before, after in change.limits:
+        if before and after:
+            old, new = limit_words(before.limit), limit_words(after.limit)
+            parts.append(f"{after.name}: {old} became {new}")
+        elif check := before or after:
+            verb = "removed" if before else "added"
+            parts.append(f"{check.name}: {limit_words(check.limit)} was {verb}")
+    return "; ".join(parts) or "its settings changed, but not its limits"
 
 
 def verdict(history: History) -> tuple[str, str]:
-    """The worst status among the gates' last runs, and a line about them. Not yet printable."""
+    """The worst status among the gates' last runs, and a line about them."""
     worst, *others = gates = gates_worst_first(history)
     status = worst.status
+    if history.is_backtest:
+        return status, _backtest_words(worst)
     if others:
-        counts = Counter(gate.status for gate in gates)
-        tally = ", ".join(f"{count:,} {name}" for name, count in counts.items())
-        words = f"the last runs of {len(gates):,} gates: {tally}"
+        words = f"the last runs of {len(gates):,} gates: {_tally([g.status for g in gates])}"
     else:
         words = f"the last run of {worst.name}, as of {when(worst.runs[-1].as_of)} UTC"
     if history.unreadable:
         words += f"; {counted(len(history.unreadable), 'file')} could not be used"
     # A file that cannot be read or placed may have held a later, failed run.
-    placed = {run.file for gate in gates for run in gate.runs}
-    return "warn" if status == "pass" and history.unreadable.keys() - placed else status, words
+    placed = {run.file for gate in gates for run in gate.all_runs}
+    if status == "pass" and history.unreadable.keys() - placed:
+        status = "warn"
+    return status, words + _worst_breach(worst)
 
 
-def render_json(history: History) -> str:
-    document = {
-        "schema_version": 1,
-        "status": verdict(history)[0],
-        "directory": history.directory,
-        "unreadable": [{"file": file, "reason": why} for file, why in history.unreadable.items()],
-        "gates": [
-            {
-                "name": gate.name,
-                "status": gate.status,
-                "runbook": gate.runbook,
-                "checks": [_check_document(check) for check in gate.checks],
-                "runs": [_run_document(run) for run in gate.runs],
-            }
-            for gate in history.gates
-        ],
-    }
-    # A CI runner obeys `##[name]` anywhere in a line of its log.
-    return json.dumps(document, default=iso_time).replace("##", "#\\u0023") + "\n"
+def _worst_breach(gate: GateHistory) -> str:
+    for check in checks_worst_first(gate):
+        for segment in check.limits[0].followed.segments:
+            if segment.streak.is_current and segment.streak.failing_since:
+                name = segment_name(segment, check.limits[0].latest)
+                return f"; {check.name}: {name} is {streak_words(segment.streak)}"
+    return ""
 
 
-def _check_document(check: CheckHistory) -> dict[str, Any]:
-    return {
-        "name": check.latest.name,
-        "status": check.status,
-        "limit": check.latest.limit,
-        "worst": check.values[-1],
-        "failing_since": check.failing_since,
-        "failing_runs": check.streak if check.failing_since else 0,
-        "last_passed": check.last_passed,
-    }
-
-
-def _run_document(run: PastRun) -> dict[str, Any]:
-    return {
-        "file": run.file,
-        "as_of": run.as_of,
-        "status": run.status,
-        "error": run.problem,
-        "rows": run.rows,
-        "metrics": run.metrics,
-        "checks": {
-            name: {"status": check.status, "worst": check.worst}
-            for name, check in run.checks.items()
-        },
-    }
+def _backtest_words(gate: GateHistory) -> str:
+    statuses = Counter(run.status for run in gate.runs)
+    runs = counted(len(gate.runs), "run")
+    errors = f", and {statuses['error']:,} ended in an error" if statuses["error"] else ""
+    return f"{gate.name} would have failed in {statuses['fail']:,} of {runs}{errors}"

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
-from cmgate.history.timeline import load, record
+from cmgate.history.recording import record
+from cmgate.history.timeline import load
 from cmgate.reports import View
 from cmgate.reports.html.history import render
 from tests.history.runs import record_days, run
@@ -17,7 +18,7 @@ def test_the_page_shows_streaks_and_trends_on_a_phone(show, tmp_path):
     ]
     breaches = page.locator(".chart").first.locator(".dot.fail").all()
     tips = [dot.get_attribute("title") for dot in breaches]
-    assert tips == ["2027-01-03: 0.700", "2027-01-05: 0.300"]
+    assert [tip.partition(" (")[0] for tip in tips] == ["2027-01-03: 0.700", "2027-01-05: 0.300"]
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 

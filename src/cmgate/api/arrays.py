@@ -1,0 +1,112 @@
+"""Arrays, lists and series as the columns of a table, matched by position."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cmgate.errors import ConfigError, DataError, quoted
+
+
+def is_frame(value: object) -> bool:
+    return hasattr(type(value), "columns") or hasattr(type(value), "column_names")
+
+
+def is_array(value: object) -> bool:
+    """Whether this may hold a value for each row. A list of text may be names instead."""
+    if isinstance(value, str | bytes | os.PathLike | Mapping) or is_frame(value):
+        return False
+    kinds = ("__array__", "toarray")  # the second is a sparse matrix's
+    return isinstance(value, Sequence) or any(hasattr(value, kind) for kind in kinds)
+
+
+def named_arrays(value: Any) -> dict[Any, Any]:
+    """The items of a mapping, or the columns of a frame."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    names = value.column_names if hasattr(type(value), "column_names") else value.columns
+    return {name: value[name] for name in names}
+
+
+class ArrayColumns:
+    """Collects arrays under their names, and checks that they describe the same rows."""
+
+    def __init__(self) -> None:
+        self.series: dict[str, pl.Series] = {}
+        self._sizes: dict[str, int] = {}
+        self._indexes: dict[str, Any] = {}
+
+    def add(self, name: str, values: Any) -> None:
+        self.series[name] = _series(name, values)
+        self.align(quoted(name), values, len(self.series[name]))
+
+    def align(self, name: str, values: Any, size: int) -> None:
+        """Refuse `values` unless their rows are those of everything added before."""
+        for other, other_size in self._sizes.items():
+            if size != other_size:
+                raise DataError(
+                    f"The lengths differ: {other} has {other_size:,} values, and {name} has"
+                    f" {size:,}. Each needs one value for each row."
+                )
+        self._sizes[name] = size
+        index: Any = getattr(values, "index", None)
+        if not hasattr(index, "equals"):  # only pandas has one
+            return
+        for other, theirs in self._indexes.items():
+            if not index.equals(theirs) and index.isin(theirs).all() and theirs.isin(index).all():
+                raise DataError(
+                    f"{other} and {name} have the same pandas index in different orders, so it is"
+                    " unclear which rows belong together. To match them by index, call"
+                    " .sort_index() on both. To match them by position, call .to_numpy()."
+                )
+        self._indexes[name] = index
+
+
+def _series(name: str, values: Any) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    if hasattr(values, "toarray"):
+        values = values.toarray()
+    if not (is_array(values) or is_frame(values)):
+        raise ConfigError(
+            f"{quoted(name)} is a {type(values).__name__}. Give an array, a list or a series."
+        )
+    try:
+        if is_frame(values) or len(getattr(values, "shape", ())) > 1:
+            return _vectors(np.asarray(values)).alias(name)
+        return _from_arrow(values).alias(name)
+    except (TypeError, ValueError, RuntimeError, pl.exceptions.PolarsError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise DataError(f"Cannot use the values of {quoted(name)}: {cause}") from error
+
+
+def _vectors(matrix: Any) -> pl.Series:
+    """A row of the matrix for each row of the table. A single column is plain values."""
+    if matrix.ndim != 2:
+        raise ValueError(f"their shape is {matrix.shape}. Give one value or one vector per row.")
+    if matrix.shape[1] == 1:
+        return _from_arrow(matrix[:, 0])
+    return _from_arrow(matrix.ravel()).reshape(matrix.shape)
+
+
+def _from_arrow(values: Any) -> pl.Series:
+    """Arrow knows every way that NumPy and pandas write a missing value."""
+    import pyarrow
+
+    if not (isinstance(values, Sequence | np.ndarray) or hasattr(values, "isna")):
+        values = np.asarray(values)  # a tensor
+    try:
+        return pl.Series(pyarrow.array(values, from_pandas=True))
+    except (pyarrow.ArrowException, OverflowError):
+        if any(is_array(value) or isinstance(value, Mapping) for value in values):
+            raise TypeError(
+                "they mix single values with lists, or lists of several types."
+            ) from None
+        # Values of mixed types, such as 1 and "1", name the same classes as text.
+        return pl.Series([None if _is_missing(v) else str(v) for v in values], dtype=pl.String)
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or str(value) == "<NA>" or bool(value != value)

@@ -1,0 +1,70 @@
+"""One segment's confusion matrix as a labelled frame."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from cmgate.errors import ConfigError, listing, quoted, suggestion
+from cmgate.reports.grids import EXTRA_COLUMNS, INVALID
+from cmgate.reports.selection import has_tags
+from cmgate.result.run_result import RunResult
+from cmgate.verdicts.entries import meant
+
+_MOST_CLASSES = 5000
+
+
+def matrix_frame(result: RunResult, segment: Mapping[str, object]) -> pl.DataFrame:
+    if result.cells.is_empty() and not has_tags(result):
+        raise ConfigError("This run has no confusion matrix: that takes labels and predictions.")
+    found = _segment_id(result, segment)
+    if has_tags(result):
+        return result.per_class.filter(id=found).select("class", "tp", "fp", "fn", "tn")
+    if len(result.classes) > _MOST_CLASSES:
+        raise ConfigError(
+            f"A matrix is limited to {_MOST_CLASSES:,} classes, and this run has"
+            f" {len(result.classes):,}. `result.cells` lists the cells that are not empty."
+        )
+    size = "weight" if "weight" in result.cells else "count"
+    cells = result.cells.filter(id=found)
+    columns = list(result.classes)
+    if cells["predicted"].has_nulls():
+        columns.append(_unused(EXTRA_COLUMNS[INVALID], columns))
+    actual, predicted = (
+        cells[side].fill_null(columns[-1]).cast(pl.Enum(columns)).to_physical().to_numpy()
+        for side in ("actual", "predicted")
+    )
+    sizes = pl.zeros(len(result.classes) * len(columns), cells[size].dtype, eager=True)
+    sizes.scatter(predicted.astype(int) * len(result.classes) + actual, cells[size])
+    rows = len(result.classes)
+    named = {name: sizes.slice(at * rows, rows) for at, name in enumerate(columns)}
+    return pl.DataFrame({_unused("actual", columns): result.classes, **named})
+
+
+def _unused(name: str, taken: list[str]) -> str:
+    return _unused(f"{name}_", taken) if name in taken else name
+
+
+def _segment_id(result: RunResult, segment: Mapping[str, object]) -> int:
+    every = result.segments
+    slicing = every.filter(pl.col("by").list.sort() == pl.lit(sorted(segment), pl.List(pl.String)))
+    if slicing.is_empty():
+        known = every["by"].unique(maintain_order=True).list.join(",")[1:]
+        raise ConfigError(
+            f"This run has no segments by {quoted(','.join(segment))}. It has: {listing(known)}."
+            " Add it to `by`, and run again."
+        )
+    matches = slicing
+    for column, typed in segment.items():
+        value = pl.col("values").list.get(
+            pl.col("by").list.eval(pl.element() == column).list.arg_max()
+        )
+        values = slicing.select(value).to_series()
+        wanted = meant(values, [None if typed is None else str(typed)])
+        matches = matches.filter(value.is_in(wanted.implode(), nulls_equal=True))
+        if matches.is_empty():
+            hint = suggestion(typed, values.drop_nulls().head(1000))
+            raise ConfigError(
+                f"No segment has {column}={quoted(typed)}.{hint}"
+                f" The segments are {listing(slicing['label'], 5)}."
+            )
+    return int(matches["id"][0])
