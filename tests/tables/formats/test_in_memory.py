@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse
 
 from cmgate.errors import ConfigError
-from cmgate.tables.formats import arrow_types
+from cmgate.tables.formats import arrays
 from cmgate.tables.open_table import open_table
 
 FRAME = pl.DataFrame({"label": [1, 0, 1], "pred": [1, 1, None], "country": ["NA", "US", "US"]})
@@ -37,7 +37,9 @@ def test_a_dict_of_columns(make, values, read):
     assert read({"label": make(values)})["label"].to_list() == values
 
 
-@pytest.mark.parametrize("make", [np.array, np.asfortranarray, pd.DataFrame, scipy.sparse.csr_array])
+@pytest.mark.parametrize(
+    "make", [np.array, np.asfortranarray, pd.DataFrame, scipy.sparse.csr_array]
+)
 def test_a_matrix_is_a_vector_for_each_row(make, read):
     scores = [[0.25, 0.75], [1.0, 0.0], [0.5, 0.5]]
     assert read({"score": make(scores)})["score"].to_list() == scores
@@ -58,9 +60,9 @@ def test_columns_of_unequal_lengths_are_named():
 
 
 def test_numbers_are_not_copied_and_unused_columns_not_converted(monkeypatch):
-    converted, to_series = [], arrow_types.to_series
+    converted, to_series = [], arrays.to_series
     monkeypatch.setattr(
-        arrow_types, "to_series", lambda a, field: converted.append(field.name) or to_series(a, field)
+        arrays, "to_series", lambda a, field: converted.append(field.name) or to_series(a, field)
     )
     labels = np.arange(1000)
     table = open_table({"label": labels, "text": ["a"] * 1000}, [])
@@ -68,3 +70,16 @@ def test_numbers_are_not_copied_and_unused_columns_not_converted(monkeypatch):
         found = table.parts(["label"])[0].frame.collect(engine="in-memory")["label"]
     assert np.shares_memory(found.to_numpy(), labels)
     assert converted == ["label"]
+
+
+def test_unused_objects_are_no_obstacle(read):
+    size = 4000
+    frame = pd.DataFrame({"label": range(size), "counts": [{str(n): 1} for n in range(size)]})
+    frame["tables"] = pd.Series([pd.DataFrame({"a": [1, 2]})] + [None] * (size - 1), dtype=object)
+    frame["path"] = pd.Series(["\udcff"] * size, dtype=object)
+    frame["embedding"] = pd.Series([np.zeros(2)] * (size - 1) + ["lost"], dtype=object)
+    assert read(frame, ["label", "counts", "path"]).row(-1) == (size - 1, '{"3999": 1}', "?")
+
+
+def test_a_vector_in_each_cell(read):
+    assert read({"score": list(np.eye(2))})["score"].to_list() == [[1.0, 0.0], [0.0, 1.0]]

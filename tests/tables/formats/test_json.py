@@ -94,6 +94,12 @@ def test_objects_with_keys_of_their_own_stay_text(put, read):
     assert frame.row(-1) == (1, '{"3999": 1}')
 
 
+@pytest.mark.parametrize("write", [lambda rows: lines(*rows), json.dumps])
+def test_half_an_emoji_is_no_obstacle(write, put, read):
+    rows = [{"label": 1, "text": text} for text in ("\U0001f600\ud83d", "\\ud83d")]
+    assert read(put("t.json", write(rows)))["text"].to_list() == ["\U0001f600\ufffd", "\\ud83d"]
+
+
 def test_integers_keep_their_digits_beside_fractions(put, read):
     name = put("t.json", json.dumps({"label": [2**53 + 1, 0.5], "pred": [2**62, 1]}))
     assert read(name).rows() == [(str(2**53 + 1), 2**62), ("0.5", 1)]

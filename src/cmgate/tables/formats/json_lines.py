@@ -11,7 +11,7 @@ import polars as pl
 from cmgate.errors import DataError, private, quoted
 from cmgate.tables.formats import json_documents
 from cmgate.tables.formats.detect import ending
-from cmgate.tables.formats.python_values import MOST_FIELDS, Shape, settled_array
+from cmgate.tables.formats.python_values import MOST_FIELDS, ROWS_PROBED, Shape, settled_array
 from cmgate.tables.formats.registry import JSON
 from cmgate.tables.formats.text import undecodable
 from cmgate.tables.fragment import Fragment, FrameFragment, Origin, unreadable
@@ -21,10 +21,12 @@ if TYPE_CHECKING:
 
 _FIX = "Write one JSON object on each line."
 _LARGEST_DOCUMENT = 1 << 27  # bytes; unlike lines, a document is parsed whole
-_ROWS_PROBED = 2 * MOST_FIELDS
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _SPACE = re.compile(r"[\s\ufeff]*")
+# An escaped backslash or a surrogate pair; or else half of a pair, as in a cut-off emoji.
+_SURROGATES = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.I)
 _DECODER = json.JSONDecoder(
+    strict=False,
     parse_constant=lambda word: None if word == "NaN" else word.replace("Infinity", "inf"),
     parse_int=lambda digits: int(digits) if len(digits) < 38 else digits,
 )
@@ -74,7 +76,7 @@ def _parsed(path: str, copy: str) -> bool:
     """Whether Polars took the file as it is."""
     try:
         with open(path, "rb") as file:
-            probed = pl.scan_ndjson(file, infer_schema_length=_ROWS_PROBED).collect_schema()
+            probed = pl.scan_ndjson(file, infer_schema_length=ROWS_PROBED).collect_schema()
         # Where each row brings keys of its own, Polars' time grows with the square of the rows.
         if any(map(_has_many_fields, probed.dtypes())):
             return False
@@ -126,7 +128,7 @@ def _open_document(origin: Origin, reader: "Reader", copy: str) -> Fragment:
 
 def _values(origin: Origin, text: str, first_line: int) -> Iterator[Any]:
     """The JSON values that follow one another in the text."""
-    at = 0
+    text, at = _SURROGATES.sub(lambda found: found[1] or "\ufffd", text), 0
     while (space := _SPACE.match(text, at)) and space.end() < len(text):
         try:
             value, at = _DECODER.raw_decode(text, space.end())

@@ -3,6 +3,9 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+from numbers import Real
 from typing import Any
 
 import pyarrow as pa
@@ -10,22 +13,38 @@ import pyarrow as pa
 # Objects with more keys than this, of which each holds few, stay JSON text: as a struct, every
 # row would pay for every key.
 MOST_FIELDS = 1500
+ROWS_PROBED = 2 * MOST_FIELDS
 _MISFITS = (pa.ArrowException, OverflowError, TypeError, ValueError)
 
 
 def to_arrow(values: Any) -> Any:
-    """A sequence, a NumPy array of one dimension, or a pandas column. NaN is null."""
-    try:
-        return pa.array(values, from_pandas=True)
-    except _MISFITS:
-        # Objects of mixed types, such as 1 and "1", name the same classes as text.
-        return settled_array([_as_json_value(value) for value in values])
+    """A list, or a NumPy array or pandas column of one dimension. NaN is null."""
+    if not _has_many_keys(values):
+        with suppress(*_MISFITS):
+            return pa.array(values, from_pandas=True)
+    # Objects of mixed types, such as 1 and "1", name the same classes as text.
+    return settled_array([_as_json_value(value) for value in values])
 
 
 def settled_array(values: list[Any]) -> Any:
     """JSON values as an array."""
+    kinds = set(map(type, values)) - {type(None)}
+    if len(kinds) == 1 and kinds.isdisjoint((list, dict)):
+        with suppress(OverflowError):
+            return pa.array(values)
     shape = Shape(values)
-    return pa.array(map(shape.settled, values) if shape.needs_text() else values, size=len(values))
+    return pa.array([shape.settled(value) for value in values] if shape.needs_text() else values)
+
+
+def first_objects(values: Any) -> list[Any]:
+    """The first values of a list, or of an array of Python objects; none of any other array."""
+    holds_objects = str(getattr(values, "dtype", "object")) == "object"
+    return list(islice(values, ROWS_PROBED)) if holds_objects else []
+
+
+def _has_many_keys(values: Any) -> bool:
+    keys = {key for value in first_objects(values) if isinstance(value, dict) for key in value}
+    return len(keys) > MOST_FIELDS
 
 
 class Shape:
@@ -85,6 +104,10 @@ def _as_json_value(value: Any) -> object:
         value = value.tolist()
     if isinstance(value, list | tuple | set | frozenset):
         return [_as_json_value(item) for item in value]
-    if value is None or type(value).__name__ == "NAType" or value != value:  # as NaN and NaT are
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return None
-    return value if type(value) in (bool, int, float, str) else str(value)
+    if isinstance(value, Real) and value != value:
+        return None
+    return (
+        value if type(value) in (bool, int, float) else str(value).encode(errors="replace").decode()
+    )
