@@ -44,9 +44,9 @@ FORMATS = {
     "prometheus": Format("prometheus", ".prom", signatures.PROMETHEUS),
     "csv": Format("csv", ".csv", signatures.CSV),
     "parquet": Format("parquet", ".parquet", signatures.PARQUET),
-    "png": Format("picture", ".png", function="png", plots=True),
-    "svg": Format("picture", ".svg", function="svg", plots=True),
-    "pdf": Format("picture", ".pdf", function="pdf", plots=True),
+    "png": Format("picture", ".png", function="png", plots=True, hiding=for_sharing),
+    "svg": Format("picture", ".svg", function="svg", plots=True, hiding=for_sharing),
+    "pdf": Format("picture", ".pdf", function="pdf", plots=True, hiding=for_sharing),
     "notebook": Format("notebook"),
 }
 ENDINGS = {entry.ending: name for name, entry in FORMATS.items() if entry.ending}
