@@ -147,7 +147,7 @@ def test_invalid_predictions_in_a_binary_table_are_the_other_class():
         (table([1, 0], [1, 0]), {"where": "label > 1"}, "no rows.*`where`"),
         (table([1, 0], [1, 0]), {"by": "lable"}, "Did you mean 'label'"),
         (table([1, 0], [1, 0], t=[[1], [2]]), {"by": "t"}, "must hold single values"),
-        (table([[1], [0]], [1, 0]), {}, "holds lists of tags"),
+        (table([["a", "b"], ["a"]], ["a", "b"]), {}, "holds lists of tags"),
         (table([[1], [0]], [[1], None]), {}, "no prediction"),
         (table([[1], None], [[1], []]), {}, "missing label"),
     ],
@@ -272,3 +272,13 @@ def test_multilabel_junk_and_silence():
     assert result["classes"] == ["a", "b"]
     assert (found["metrics"]["subset_accuracy"], found["metrics"]["invalid_rate"]) == (0.25, 0.5)
     assert [found["per_class"]["a"][cell] for cell in ("tp", "fp", "fn", "tn")] == [1, 0, 1, 2]
+
+
+def test_open_ended_times_and_no_break_spaces_name_segments():
+    days = pl.Series([2**31 - 1, -(2**31) + 1, 0], dtype=pl.Int32).cast(pl.Date)
+    times = pl.Series([2**63 - 1, -(2**63) + 1, 0]).cast(pl.Datetime("us", "UTC"))
+    for ends in (days, times):
+        found = audit(table([0, 1, 1], [0, 1, 0], end=ends), by="end")["segments"][1:]
+        assert {s["segment"]["end"] for s in found} == {"infinity", "-infinity", "1970-01-01"}
+    spaced = table([0, 1], [0, 0], g=["a b", "a\N{NO-BREAK SPACE}b"])
+    assert len(audit(spaced, by="g")["segments"]) == 2

@@ -8,7 +8,7 @@ import polars as pl
 
 from cmgate.dataset.list_survey import survey_first_rows, survey_lists
 from cmgate.dataset.sequences import ROW_NUMBER, by_position
-from cmgate.dataset.source import Source
+from cmgate.dataset.source import Source, own_label
 from cmgate.errors import ConfigError, DataError, listing, quoted
 from cmgate.gate.model import Gate
 from cmgate.planning.main_scan import LISTED
@@ -28,7 +28,7 @@ def read_outputs(source: Source, gates: Sequence[Gate]) -> tuple[Source, Outputs
         reader = replace(_reader(source), stand_ins=stand_ins)
         cluster = cluster or tuple(gate.columns.id or [ROW_NUMBER])
     naming = Naming.of(gate)
-    label = _class_column(reader, gate.columns.label, "label")
+    label = _class_column(reader, own_label(gate), "label")
     given = [_class_column(reader, own.columns.prediction, "prediction") for own in gates]
 
     named: tuple[str, ...] = ()

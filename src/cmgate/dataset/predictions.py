@@ -1,5 +1,6 @@
 """Opening a gate's predictions, with their labels."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from cmgate.counting.engine import Opener
@@ -18,10 +19,17 @@ def open_source(gate: Gate, data: object, as_of: datetime, opener: Opener) -> So
         )
     wanted, options = wanted_names(gate), read_options(gate)
     source = Source(gate, opener(data, wanted, options), as_of)
+    if gate.estimate_from:
+        return _with_labelled_table(source, opener)
     if gate.label_table:
         labels = Source(gate, opener(gate.label_table.path, wanted, options), as_of)
         source = with_labels(source, labels, gate.columns.label or _conventional(labels, "label"))
-    roles = gate.columns
+    return _with_roles(source)
+
+
+def _with_roles(source: Source) -> Source:
+    """With the columns of the usual names in the roles that the gate leaves open."""
+    gate, roles = source.gate, source.gate.columns
     found = {}
     if not roles.label and _looks_for_label(source):
         found["label"] = _conventional(source, "label")
@@ -34,6 +42,21 @@ def open_source(gate: Gate, data: object, as_of: datetime, opener: Opener) -> So
         if len(usual) == 1 and not find_column(usual[0], scores):
             found["prediction"] = usual[0]
     return source.with_roles(**found).expanded()
+
+
+def _with_labelled_table(source: Source, opener: Opener) -> Source:
+    """For `estimate_from`. That table has the same columns, and tells which they are."""
+    gate = source.gate
+    rows = opener(gate.estimate_from, wanted_names(gate), read_options(gate))
+    plain = Source(gate.model_copy(update={"estimate_from": None}), rows, source.as_of)
+    label = gate.columns.label
+    if gate.label_table and not (label and plain.columns.has(label)):
+        labelled = open_source(plain.gate, gate.estimate_from, source.as_of, opener)
+    else:
+        plain = replace(plain, gate=plain.gate.model_copy(update={"label_table": None}))
+        labelled = _with_roles(plain.with_roles(label=label or _conventional(plain, "label")))
+    gate = gate.model_copy(update={"columns": labelled.gate.columns})
+    return replace(source, gate=gate, labelled=labelled)
 
 
 def _looks_for_label(source: Source) -> bool:

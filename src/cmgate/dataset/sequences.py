@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from cmgate.dataset.list_survey import survey_lists
-from cmgate.dataset.source import Source
+from cmgate.dataset.source import Source, own_label
 from cmgate.errors import ConfigError, DataError, counted, listing
 from cmgate.gate.model import Gate
 from cmgate.planning.outputs.cells import CellReader
@@ -21,7 +21,7 @@ def by_position(
 ) -> tuple[Source, dict[str, str]]:
     """A row for each position of the sequences, and the columns that hold their items."""
     gate = source.gate
-    names = [gate.columns.label, *(own.columns.prediction for own in gates)]
+    names = [own_label(gate), *(own.columns.prediction for own in gates)]
     lists = [reader.classes(name) for name in dict.fromkeys(names) if name]
     if plain := [column.column for column in lists if not column.dtype.is_nested()]:
         raise DataError(

@@ -34,6 +34,7 @@ class Source:
     rules: tuple[Rule, ...] = ()  # that joins left to check in the scan
     taken: frozenset[str] = frozenset()  # the columns that joins added
     unjoined: Rows | None = None  # the table as stored, if joins added to it
+    labelled: "Source | None" = None  # the table of `estimate_from`
 
     @property
     def columns(self) -> Columns:
@@ -76,6 +77,11 @@ def read_options(gate: Gate) -> ReadOptions:
     return ReadOptions(gate.encoding, tuple(gate.header or ()), tuple(tagged))
 
 
+def own_label(gate: Gate) -> str | None:
+    """The column of labels that a run reads. Estimates read none."""
+    return None if gate.estimate_from else gate.columns.label
+
+
 def model_columns(roles: ColumnRoles | Baseline) -> list[str]:
     scores = roles.score.values() if isinstance(roles.score, dict) else [roles.score]
     return [name for name in (roles.prediction, *scores) if name]
@@ -85,7 +91,7 @@ def needed_columns(gate: Gate) -> Iterator[tuple[str, str | None]]:
     """The columns that the gate names outside SQL, each with the kind of values it must hold."""
     roles = gate.columns
     # These come in many shapes, and what reads them says which it takes.
-    yield from ((name, None) for name in (roles.label, *model_columns(roles)) if name)
+    yield from ((name, None) for name in (own_label(gate), *model_columns(roles)) if name)
     single = [roles.weight, roles.count, *(roles.cluster or ()), *_cutoff_columns(gate)]
     yield from ((name, "single values") for name in single if name)
     yield from ((name, "single values") for slicing in gate.slicings for name in slicing)

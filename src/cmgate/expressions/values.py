@@ -12,6 +12,8 @@ MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", 
 
 _USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"))
 _SCIENTIFIC = r"^-?\d(\.\d+)?[eE][-+]\d\d+$"  # as NumPy's savetxt and R write numbers
+_NO_BREAK_SPACE = "[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
+_LAST_TICK = {"day": 94_000_000, "ms": 8 * 10**15, "us": 8 * 10**18, "ns": 2**63 - 2}
 _ISO_TIME = "%Y-%m-%dT%H:%M:%S%.fZ"
 
 
@@ -44,15 +46,14 @@ def segment_name(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         return pl.when(whole).then(as_integer).otherwise(value.fill_nan(None).cast(pl.String))
     if dtype.is_decimal():
         return value.cast(pl.String).str.replace(r"\.0*$|(\.\d*[1-9])0+$", "${1}")
-    if isinstance(dtype, pl.Datetime):
-        utc = value.dt.convert_time_zone("UTC") if dtype.time_zone else value
-        return utc.dt.strftime(_ISO_TIME).str.strip_suffix("T00:00:00Z")
+    if isinstance(dtype, pl.Date | pl.Datetime):
+        return _time_name(value, dtype)
     if isinstance(dtype, pl.Duration):
         return value.dt.to_string("polars")
     text = value.cast(pl.String)
     if not is_text(dtype) and dtype != pl.Binary:
         return text
-    text = text.str.strip_chars().str.normalize("NFC")
+    text = text.str.strip_chars().str.normalize("NFC").str.replace_all(_NO_BREAK_SPACE, " ")
     return text.replace(
         dict.fromkeys(MISSING_TEXT)
         | {
@@ -61,6 +62,20 @@ def segment_name(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
             for spelling in (word.upper(), word.title())
         }
     )
+
+
+def _time_name(value: pl.Expr, dtype: pl.Date | pl.Datetime) -> pl.Expr:
+    """Databases store an open end as the largest time, which no calendar can spell."""
+    ticks = value.to_physical()
+    last = _LAST_TICK[dtype.time_unit if isinstance(dtype, pl.Datetime) else "day"]
+    time = pl.when(ticks.is_between(-last, last)).then(value)
+    if isinstance(dtype, pl.Datetime):
+        utc = time.dt.convert_time_zone("UTC") if dtype.time_zone else time
+        name = utc.dt.strftime(_ISO_TIME).str.strip_suffix("T00:00:00Z")
+    else:
+        name = time.cast(pl.String)
+    endless = pl.when(ticks > last).then(pl.lit("infinity"))
+    return endless.when(ticks < -last).then(pl.lit("-infinity")).otherwise(name)
 
 
 def class_name(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:

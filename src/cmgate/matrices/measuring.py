@@ -9,16 +9,16 @@ from cmgate.counting.count import WHOLE, tally_of
 from cmgate.counting.distinct import count_distinct
 from cmgate.counting.tally import Tallies
 from cmgate.counting.totals import left_out, untimed
-from cmgate.errors import DataError, counted, quoted
+from cmgate.errors import ConfigError, DataError, counted, quoted
 from cmgate.gate.coherence import available
 from cmgate.gate.model import Gate
 from cmgate.matrices.classes import Classes
-from cmgate.matrices.demands import withheld
+from cmgate.matrices.demands import Demand, ScoredModel, withheld
 from cmgate.matrices.evaluation import Evaluation
 from cmgate.matrices.missing_labels import label_warnings
 from cmgate.matrices.multilabel import Multilabel
 from cmgate.matrices.scanned import PlannedScan, ScannedTable
-from cmgate.matrices.score_metrics import reversed_scores, with_scores
+from cmgate.matrices.score_metrics import reversed_scores, with_score_metrics
 from cmgate.matrices.segments import SegmentIndex, Segments
 from cmgate.matrices.single_label import Matrices, SingleLabel
 from cmgate.metrics.definition import Need
@@ -39,30 +39,38 @@ def measured_table(
     warnings = [*found.warnings, *segments.warnings(), *label_warnings(gate, index.frame)]
     warnings += _dropped_or_filled(planned, tallies)
 
-    models, measured = [], []
+    scored = []
     for side, own, model, counts, demand in zip(
         SIDES, planned.gates, planned.outputs.models, found.counts, planned.demands, strict=False
     ):
         cause = None
-        if isinstance(outcomes, SingleLabel):
+        if isinstance(outcomes, SingleLabel) and planned.outputs.label:
             model, cause = outcomes.settled(side, raised)
-        if cause and any("score" in wanted.metric.needs for wanted in demand.required):
+        if cause and demand.needed:
             raise DataError(f"{rows.name}: the score {cause}")
         provides = _provided(own, model, outcomes.classes) - withheld(side, raised)
-        if demand.optional or demand.curves:
+        if planned.calibration:
+            provides -= OF_MODEL - {"prediction"}
+            _refuse_scores(demand)
+        elif "label" in provides and (demand.optional or demand.curves):
             warnings += _left_out_scores(model, provides, cause)
         one = Evaluation(outcomes.classes, index, counts, provides, found.matrix, found.junk)
-        if (
-            isinstance(outcomes, SingleLabel)
-            and "label" in provides
-            and (model.score or model.ranking)
-        ):
-            one = with_scores(one, demand, rows, segments, outcomes, model, own)
-        models.append(model)
-        measured.append(one)
+        one = replace(one, recalibrated=found.recalibrated)
+        scored.append(ScoredModel(one, demand, model, own))
+    models, measured = [each.model for each in scored], [each.measured for each in scored]
+    if isinstance(outcomes, SingleLabel):
+        measured = with_score_metrics(scored, rows, source.columns, segments, outcomes)
     warnings += reversed_scores(measured[0])
     sizes = _row_counts(planned, tallies, index, found)
     return ScannedTable(source, plan, outcomes, models, measured, raised, sizes, warnings)
+
+
+def _refuse_scores(demand: Demand) -> None:
+    if demand.needed:
+        raise ConfigError(
+            f"{demand.needed[0].name} cannot be estimated: `estimate_from` gives the matrix and its"
+            " metrics. Check it in a gate that has the labels."
+        )
 
 
 def _provided(gate: Gate, model: Model, classes: Classes) -> set[Need]:
@@ -119,8 +127,8 @@ def _row_counts(
     if source.gate.abstain:
         sizes["abstained"] = found.abstained
     if plan.where is not None or plan.window is not None:
-        by_position = source.rows is not planned.stored.rows
-        sizes["left_out"] = None if by_position else left_out(source.rows, plan, tallies)
+        by_position = source.gate.lists == "sequence"
+        sizes["left_out"] = None if by_position else left_out(planned.stored.rows, plan, tallies)
     if names := source.gate.columns.cluster or (planned.outputs.cluster and source.gate.columns.id):
         clusters = [source.columns.get(name) for name in names]
         counted_rows = planned.outputs.labelled if planned.outputs.label else pl.lit(True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from cmgate.dataset.source import own_label
 from cmgate.errors import counted, listing, quoted
 from cmgate.gate.model import Gate
 from cmgate.result.run_result import Suspicion
@@ -20,9 +21,9 @@ def validate_labels(gate: Gate, labels: pl.DataFrame, validation: Validation) ->
             f"It is empty, or `{'` and `'.join(filters)}` kept none." if filters else "It is empty."
         )
         validation.problems.append(f"there are no rows to evaluate. {cause}")
-    if not (missing and gate.columns.label):
+    if not (missing and (label := own_label(gate))):
         return
-    column = f"column {quoted(gate.columns.label)}"
+    column = f"column {quoted(label)}"
     if missing == rows:
         hint = (
             "Check that the ids match the label table's."
@@ -36,7 +37,7 @@ def validate_labels(gate: Gate, labels: pl.DataFrame, validation: Validation) ->
         return
     cause = " or an id that the label table lacks" if gate.label_table else ""
     validation.limit_missing(
-        gate.columns.label,
+        label,
         labels,
         gate.max_missing_labels,
         f"{column} has {counted(missing, 'row')} of {rows:,} ({missing / rows:.2%}) with a missing"

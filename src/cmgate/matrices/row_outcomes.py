@@ -6,31 +6,49 @@ from cmgate.matrices.multilabel import Multilabel
 from cmgate.matrices.scanned import ScannedTable
 from cmgate.matrices.single_label import SingleLabel
 from cmgate.metrics.counts import membership
-from cmgate.planning.main_scan import SIDES
+from cmgate.planning.main_scan import SIDES, outcome_column
 from cmgate.planning.outputs.scores import Scores
 
 
-def _of(side: str) -> pl.Expr:
-    return pl.col(f"cmgate:{side}")
+def _of(outcome: str) -> pl.Expr:
+    return pl.col(outcome_column(outcome))
 
 
-_ACTUAL, _PREDICTED, _BASELINE = map(_of, ("actual", *SIDES))
+ACTUAL, PREDICTED, BASELINE = map(_of, ("actual", *SIDES))
+_ABSTAINED = _of("abstained")
+_JUDGED = ACTUAL.is_not_null()
+
+
+def _columns(actual: pl.Expr, abstained: pl.Expr, others: dict[str, pl.Expr]) -> dict[str, pl.Expr]:
+    """`ACTUAL` is null on the rows that no matrix counts: without a label, or without an answer."""
+    every = {"actual": pl.when(~abstained).then(actual), "abstained": abstained, **others}
+    return {outcome_column(name): value for name, value in every.items()}
+
+
+def _in_row_cell(cell: str, invalid: pl.Expr) -> pl.Expr | None:
+    """The cells that need no label."""
+    cells = {"invalid": invalid, "valid": ~invalid & ~_ABSTAINED, "total": pl.lit(True)}
+    return (cells | {"abstained": _ABSTAINED, "answered": ~_ABSTAINED}).get(cell)
 
 
 class OneLabel:
-    """A binary or multiclass table. `columns` must be added before its expressions are used."""
+    """A binary or multiclass table. `columns` must be added before its expressions are used.
+
+    `labelled` is null on the rows that the run leaves out for having no label.
+    """
 
     def __init__(self, scan: ScannedTable, confusion: SingleLabel) -> None:
         self._scan, self._confusion = scan, confusion
-        self.labelled = actual = confusion.truth(of_rows=True)
-        self.columns = {"cmgate:actual": actual}
+        actual = confusion.truth(of_rows=True)
+        self.labelled = actual if "actual" in scan.plan.outcomes else pl.lit(True)
+        said = {}
         for side, model in _models(scan).items():
-            said = confusion.prediction(model, of_rows=True)
-            self.columns[f"cmgate:{side}"] = confusion.counted_as(model, of_rows=True)
-            self.columns[f"cmgate:{side} invalid"] = said.is_null()
+            said[side] = confusion.counted_as(model, of_rows=True)
+            said[f"{side} invalid"] = confusion.invalid(model, of_rows=True)
+        self.columns = _columns(actual, confusion.abstains("predicted", of_rows=True), said)
 
     def right(self, side: str) -> pl.Expr:
-        return _of(side).eq_missing(_ACTUAL)
+        return _of(side).eq_missing(ACTUAL)
 
     def invalid(self, side: str) -> pl.Expr:
         return _of(f"{side} invalid")
@@ -41,18 +59,24 @@ class OneLabel:
 
     def in_cell(self, cell: str) -> pl.Expr:
         """For a cell of one class, whether the row is in that of any class."""
-        if cell == "invalid":
-            return self.invalid("predicted")
-        return membership(cell, _ACTUAL, _PREDICTED, _BASELINE)[0]
+        of_row = _in_row_cell(cell, self.invalid("predicted"))
+        return self._membership(cell)[0] if of_row is None else of_row
 
     def in_class_cell(self, cell: str, offset: pl.Expr, keys: pl.Series) -> pl.Expr:
         """Whether it is in that cell of a class whose position plus `offset` is among `keys`."""
-        holds, of = membership(cell, _ACTUAL, _PREDICTED, _BASELINE)
+        holds, of = self._membership(cell)
         return holds & (offset + of).is_in(keys.implode()).fill_null(False)
 
+    @staticmethod
+    def _membership(cell: str) -> tuple[pl.Expr, pl.Expr]:
+        if cell == "chosen":
+            return ~_JUDGED & ~_ABSTAINED, PREDICTED
+        holds, of = membership(cell, ACTUAL, PREDICTED, BASELINE)
+        return holds & _JUDGED, of
+
     def confuses(self, actual: int, predicted: int | None) -> pl.Expr:
-        given = self.invalid("predicted") if predicted is None else _PREDICTED.eq(predicted)
-        return _ACTUAL.eq(actual) & given
+        given = self.invalid("predicted") if predicted is None else PREDICTED.eq(predicted)
+        return ACTUAL.eq(actual) & given
 
     def error(self) -> pl.Expr | None:
         """How far the scores lean away from the label."""
@@ -65,15 +89,13 @@ class OneLabel:
         if classes.positive is None:  # then the score is the confidence in the predicted class
             return pl.when(self.in_cell("wrong")).then(score).otherwise(-score)
         lean = score - (0.5 if model.row_cutoff is None else model.row_cutoff)
-        return (
-            pl.when(_ACTUAL.eq(classes.names.index(classes.positive))).then(-lean).otherwise(lean)
-        )
+        return pl.when(ACTUAL.eq(classes.names.index(classes.positive))).then(-lean).otherwise(lean)
 
     @staticmethod
     def _margin(scores: Scores, positions: list[int]) -> pl.Expr:
         """The highest score of another class, less that of the true class."""
         own = scores.expr.arr.get(
-            _ACTUAL.replace_strict(positions, range(len(positions)), default=None)
+            ACTUAL.replace_strict(positions, range(len(positions)), default=None)
         )
         falling = scores.expr.arr.sort(descending=True)
         highest, second = falling.arr.get(0), falling.arr.get(1)
@@ -85,13 +107,14 @@ class ManyLabels:
     """A multilabel table, with the same methods. Each side is a list of positions."""
 
     def __init__(self, scan: ScannedTable, tags: Multilabel) -> None:
-        self.labelled = scan.plan.outcomes["actual"].expr
+        label = scan.plan.outcomes.get("actual")
+        self.labelled = label.expr if label else pl.lit(True)
         self._unknown = len(tags.classes.names)
-        sides = {"actual": "actual"} | _models(scan)
-        self.columns = {f"cmgate:{side}": tags.of_rows(own) for side, own in sides.items()}
+        said = {side: tags.of_rows(own) for side, own in _models(scan).items()}
+        self.columns = _columns(tags.of_rows("actual"), tags.abstains("predicted"), said)
 
     def right(self, side: str) -> pl.Expr:
-        return _ACTUAL.list.set_symmetric_difference(_of(side)).list.len() == 0
+        return ACTUAL.list.set_symmetric_difference(_of(side)).list.len() == 0
 
     def invalid(self, side: str) -> pl.Expr:
         return self.holds(side, self._unknown)
@@ -101,18 +124,16 @@ class ManyLabels:
 
     def in_cell(self, cell: str) -> pl.Expr:
         right, was_right = map(self.right, SIDES)
-        return {
-            "invalid": self.invalid("predicted"),
-            "wrong": ~right,
-            "to_wrong": ~right & was_right,
-            "to_right": right & ~was_right,
-        }.get(cell, pl.lit(True))
+        of_row = _in_row_cell(cell, self.invalid("predicted"))
+        cells = {"wrong": ~right, "to_wrong": ~right & was_right, "to_right": right & ~was_right}
+        return cells.get(cell, pl.lit(True)).fill_null(False) if of_row is None else of_row
 
     def in_class_cell(self, cell: str, offset: pl.Expr, keys: pl.Series) -> pl.Expr:
         tags = {
-            "tp": _ACTUAL.list.set_intersection(_PREDICTED),
-            "fn": _ACTUAL.list.set_difference(_PREDICTED),
-            "fp": _PREDICTED.list.set_difference(_ACTUAL),
+            "tp": ACTUAL.list.set_intersection(PREDICTED),
+            "fn": ACTUAL.list.set_difference(PREDICTED),
+            "fp": PREDICTED.list.set_difference(ACTUAL),
+            "chosen": pl.when(~_JUDGED).then(PREDICTED),
         }[cell]
         return (tags + offset).list.eval(pl.element().is_in(keys.implode())).list.any()
 
@@ -122,7 +143,7 @@ class ManyLabels:
 
     def error(self) -> pl.Expr | None:
         """How many tags are wrong."""
-        return _ACTUAL.list.set_symmetric_difference(_PREDICTED).list.len().cast(pl.Float64)
+        return ACTUAL.list.set_symmetric_difference(PREDICTED).list.len().cast(pl.Float64)
 
 
 Outcomes = OneLabel | ManyLabels

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from cmgate.dataset.source import Source
 from cmgate.gate.model import Gate
@@ -12,6 +13,9 @@ from cmgate.matrices.single_label import SingleLabel
 from cmgate.planning.outputs.model_output import Model, Outputs
 from cmgate.planning.plan import Plan
 from cmgate.result.run_result import RowCounts
+
+if TYPE_CHECKING:
+    from cmgate.matrices.calibration import Calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +29,7 @@ class PlannedScan:
     demands: Sequence[Demand]
     plan: Plan
     counted: Plan  # the same, but for multilabel: that counts tags
+    calibration: "Calibration | None" = None  # with `estimate_from`
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """From the tallies of a binary or multiclass table to each model's confusion matrices."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -31,6 +31,7 @@ class Matrices:
     junk: list[Junk]
     warnings: list[str]
     abstained: int = 0  # of the candidate's evaluated rows
+    recalibrated: Sequence[Counts] = ()  # of estimates: the candidate's, in each bootstrap refit
 
 
 class SingleLabel:
@@ -138,6 +139,9 @@ class SingleLabel:
         silent = self._names(side).is_in(list(self._naming.abstain))
         return self._by_stored(side, silent, of_rows).fill_null(False)
 
+    def invalid(self, side: str, of_rows: bool = False) -> pl.Expr:
+        return self.prediction(side, of_rows).is_null() & ~self.abstains(side, of_rows)
+
     def counted_as(self, side: str, of_rows: bool = False) -> pl.Expr:
         """As `prediction`, but in a binary table an invalid one is the other class."""
         predicted = self.prediction(side, of_rows)
@@ -205,32 +209,42 @@ class SingleLabel:
 
     def count(self, segments: Segments) -> Matrices:
         self.classes = with_positive(self.classes, self._gate)
+        rolled = self._rolled(segments)
+        lacks_label = pl.col("actual").is_null() & self._has_labels
+        unlabelled = rolled.filter(lacks_label).group_by("id").agg(pl.col("count").sum())
+        cells = [self._cells(rolled, side) for side in self._models]
+        counts = [self._counts(own, segments, self._has_labels) for own in cells]
+        if "predicted" not in self._predicted:
+            return Matrices(counts, unlabelled, None, [], [])
+        overall, paired = cells[0].filter(id=0), "baseline" in self._predicted
+        return Matrices(
+            counts,
+            unlabelled,
+            matrix=self._matrix(cells[0]) if self._has_labels else None,
+            junk=self.classes.junk(self._predicted["predicted"]),
+            warnings=list(suspicions.of_one_label(overall, self.classes.names, paired)),
+            abstained=self._abstained(overall.filter(~lacks_label)),
+        )
+
+    def _rolled(self, segments: Segments) -> pl.DataFrame:
+        """The measures by segment `id`, `actual` class, and what each model says."""
         outcomes = {"actual": self.truth()}
         for side in self._models:
             outcomes[side] = self.counted_as(side)
-            outcomes[f"{side} invalid"] = self.prediction(side).is_null() & ~self.abstains(side)
+            outcomes[f"{side} invalid"] = self.invalid(side)
             if self._naming.abstain:
                 outcomes[f"{side} abstained"] = self.abstains(side)
         if BUCKET in self._plan.outcomes:
             outcomes[BUCKET] = pl.col(BUCKET)
-        rolled = segments.roll(self._tallies, outcomes)
-        lacks_label = pl.col("actual").is_null() & self._has_labels
-        unlabelled = rolled.filter(lacks_label).group_by("id").agg(pl.col("count").sum())
+        return segments.roll(self._tallies, outcomes)
 
-        cells = [self._cells(rolled, side) for side in self._models]
-        costs, names = cell_cost(self._gate, self.classes), self.classes.names
-        counts = [
-            from_matrix(own.drop_nulls("actual"), len(segments), names, costs) for own in cells
-        ]
-        if "predicted" not in self._predicted:
-            return Matrices(counts, unlabelled, None, [], [])
-        overall = cells[0].filter(id=0)
-        warnings = list(suspicions.of_one_label(overall, names, "baseline" in self._predicted))
-        junk = self.classes.junk(self._predicted["predicted"])
-        abstained = 0
-        if "abstained" in overall:
-            abstained = int(overall.filter("abstained", ~lacks_label)["count"].sum())
-        return Matrices(counts, unlabelled, self._matrix(cells[0]), junk, warnings, abstained)
+    def _counts(self, cells: pl.DataFrame, segments: Segments, labelled: bool) -> Counts:
+        costs = cell_cost(self._gate, self.classes)
+        return from_matrix(cells, len(segments), self.classes.names, costs, labelled)
+
+    @staticmethod
+    def _abstained(cells: pl.DataFrame) -> int:
+        return int(cells.filter("abstained")["count"].sum()) if "abstained" in cells else 0
 
     def _cells(self, rolled: pl.DataFrame, side: str) -> pl.DataFrame:
         """One model's cells, as `from_matrix` takes them. Every model has the same rows."""
@@ -240,9 +254,7 @@ class SingleLabel:
         cells = cells.drop("baseline") if side == "baseline" else cells
         return with_row_costs(cells, self._gate, self.classes, self._rows.name)
 
-    def _matrix(self, cells: pl.DataFrame) -> pl.DataFrame | None:
-        if not self._has_labels:
-            return None
+    def _matrix(self, cells: pl.DataFrame) -> pl.DataFrame:
         keys = ["id", "actual", "predicted"]
         names = pl.lit(pl.Series(self.classes.names, dtype=pl.String))
         measures = pl.col(name for name in ("count", "weight") if name in cells)

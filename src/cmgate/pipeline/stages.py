@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cmgate.baselines.baseline import OpenBaseline
-from cmgate.counting.count import tally_of
+from cmgate.baselines.baseline import OpenBaseline, alone
+from cmgate.counting.count import count, tally_of
 from cmgate.counting.tally import Tallies
 from cmgate.dataset.outputs import read_outputs
-from cmgate.dataset.source import needed_columns
+from cmgate.dataset.source import Source, needed_columns
 from cmgate.errors import quoted
 from cmgate.gate.model import Gate
 from cmgate.matrices.demands import Demand
@@ -37,6 +37,10 @@ def validate_columns(baseline: OpenBaseline) -> None:
     source = baseline.candidate
     needed = [need for gate in _gates(baseline) for need in needed_columns(gate)]
     schema.validate_columns(source.rows.name, source.columns, needed)
+    if source.gate.table_schema is not None:
+        from cmgate.validation.user_schema import validate_stored
+
+        validate_stored(source.unjoined or source.rows, source.gate.table_schema)
 
 
 def plan_scan(baseline: OpenBaseline, demands: Sequence[Demand]) -> PlannedScan:
@@ -51,13 +55,25 @@ def plan_scan(baseline: OpenBaseline, demands: Sequence[Demand]) -> PlannedScan:
     plan = build_plan(source.gate, source.columns, outputs, source.as_of, rules)
     plan = replace(plan, flags={**plan.flags, **baseline.flags})
     counted = tag_plan(plan, outputs.naming) if outputs.multilabel else plan
-    return PlannedScan(baseline.candidate, source, gates, outputs, demands, plan, counted)
+    planned = PlannedScan(baseline.candidate, source, gates, outputs, demands, plan, counted)
+    return _estimating(planned) if source.labelled else planned
+
+
+def _estimating(planned: PlannedScan) -> PlannedScan:
+    from cmgate.matrices.calibration import calibration_for
+    from cmgate.matrices.estimates import estimating
+
+    def scan(labelled: Source) -> ScannedTable:
+        validate_columns(alone(labelled))
+        own = plan_scan(alone(labelled), [Demand()])
+        tallies = count(own.source.rows, own.counted)
+        return evaluate(own, tallies, validate_values(own, tallies))
+
+    return estimating(planned, calibration_for(planned.source, scan))
 
 
 def _fitted(demand: Demand, model: Model) -> Demand:
     """What to measure, now that the shape of the model's scores is known."""
-    if "class scores" not in model.provides:
-        demand = replace(demand, optional=[w for w in demand.optional if w.average is None])
     if demand.curves and not (model.predicted or demand.required):
         return replace(demand, required=[find("roc_auc")])  # such an audit has nothing else to show
     return demand
@@ -67,11 +83,7 @@ def validate_values(planned: PlannedScan, tallies: Tallies) -> SingleLabel | Mul
     """Settle the classes. All that is wrong with the table's values is raised together."""
     gate = planned.source.gate
     validation = Validation(planned.source.rows, planned.counted, tallies)
-    outcomes = (
-        Multilabel(gate, planned.outputs, planned.plan, validation)
-        if planned.outputs.multilabel
-        else SingleLabel(gate, planned.outputs, validation)
-    )
+    outcomes = _outcomes(planned, validation)
     validate_labels(gate, outcomes.labels, validation)
     whole = tally_of(tallies, ()).frame
     if "weight" in whole and whole.height and (whole["weight"] == 0).all():
@@ -83,6 +95,17 @@ def validate_values(planned: PlannedScan, tallies: Tallies) -> SingleLabel | Mul
     validation.unique(gate, planned.stored.columns, planned.stored.rows)
     validation.finish()
     return outcomes
+
+
+def _outcomes(planned: PlannedScan, validation: Validation) -> SingleLabel | Multilabel:
+    gate, outputs = planned.source.gate, planned.outputs
+    if planned.calibration:
+        from cmgate.matrices.estimates import Estimated
+
+        return Estimated(gate, outputs, validation, planned.calibration)
+    if outputs.multilabel:
+        return Multilabel(gate, outputs, planned.plan, validation)
+    return SingleLabel(gate, outputs, validation)
 
 
 def evaluate(

@@ -19,10 +19,13 @@ from cmgate.planning.outputs.model_output import Outputs
 from cmgate.planning.plan import ROWS, Key, Plan
 from cmgate.planning.segment_keys import bucket_key, segment_key
 
-__all__ = ["LISTED", "SIDES", "build_plan", "expected_key", "filters", "keeping", "segment_key"]
-
 LISTED = "listed in the label table"  # a column that a label join adds
 SIDES = ("predicted", "baseline")  # the outcome of the candidate, and of a paired baseline
+
+
+def outcome_column(outcome: str) -> str:
+    """The derived column in which a plan keeps an outcome of each row, such as `actual`."""
+    return f"cmgate:{outcome}"
 
 
 def build_plan(
@@ -76,7 +79,7 @@ def _outcomes(gate: Gate, columns: Columns, outputs: Outputs) -> tuple[dict[str,
     for side, model in zip(SIDES, outputs.models, strict=False):
         outcomes |= {side: model.predicted} if model.predicted else {}
         rules += model.rules
-    if gate.label_table and gate.label_table.fill_missing is not None:
+    if outputs.label and gate.label_table and gate.label_table.fill_missing is not None:
         outcomes["listed"] = Key(LISTED, pl.col(LISTED).is_not_null(), pl.Boolean())
     if outputs.cluster:
         outcomes[BUCKET], cluster_rules = bucket_key(columns, outputs.cluster)

@@ -24,8 +24,6 @@ from cmgate.planning.outputs.score_shapes import names_where
 from cmgate.planning.outputs.scores import Scores, reaches
 from cmgate.planning.plan import Key
 
-__all__ = ["Model", "Outputs", "model_of", "reaches"]
-
 # What only the table can tell: a column named in the gate may hold any shape.
 OF_MODEL: set[Need] = {"prediction", "score", "probabilities", "class scores", "ranking"}
 
@@ -64,27 +62,6 @@ class Model:
     def may_be_confidence(self) -> bool:
         """Whether one score stands beside a prediction, and the gate does not say what it is of."""
         return bool(self.score and self.predicted and self.says == "class" and not self.score_of)
-
-    @property
-    def scores(self) -> tuple[Key, ...]:
-        if self.score is None:
-            return ()
-        one = self.score
-        return tuple(Key(one.column, one.at(i), one.dtype) for i in range(len(one.classes) or 1))
-
-    @property
-    def score_classes(self) -> tuple[str, ...]:
-        return self.score.classes if self.score else ()
-
-    @property
-    def unscored(self) -> pl.Expr:
-        assert self.score is not None
-        return self.score.missing
-
-    @property
-    def improbable(self) -> pl.Expr:
-        assert self.score is not None
-        return self.score.improbable
 
 
 @dataclass(frozen=True, eq=False)

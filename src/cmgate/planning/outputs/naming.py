@@ -66,16 +66,18 @@ class Naming:
 
         Each column is given as its distinct values. The first is that of the labels.
         """
-        found: set[str] = set()
-        numbered = []
+        words: list[set[str]] = []
+        numbered: list[bool | None] = []  # None for a column of nothing but such words
         for stored in columns:
             spellings = _spellings(stored)
             is_word = spellings.to_frame().select(is_missing_word(pl.first())).to_series()
-            others = spellings.filter(~is_word)
-            numbers = others.cast(pl.Float64, strict=False).count()
-            numbered.append(2 * numbers >= others.len())
-            if numbered[0] or numbered[-1]:
-                found |= set(spellings.filter(is_word)) - self.explained
+            others = spellings.filter(~is_word & ~spellings.is_in(list(self.abstain)))
+            words.append(set(spellings.filter(is_word)) - self.explained)
+            numbers = others.cast(pl.Float64, strict=False)
+            numbered.append(not numbers.has_nulls() if others.len() else None)
+        # The labels speak for every column, as predictions may hold junk.
+        leading = next((known for known in numbered if known is not None), True)
+        found = set().union(*(own for own, n in zip(words, numbered, strict=True) if leading or n))
         return replace(self, missing=self.missing | found, explained=self.explained | found)
 
     def doubtful(self, stored: pl.Series) -> list[str]:
