@@ -11,6 +11,7 @@ from cmgate.counting.engine import Join, RepeatedIds
 from cmgate.counting.local_engine import open_local
 from cmgate.expressions.rules import Value
 from cmgate.planning.plan import Plan
+from cmgate.tables import table as tables
 from cmgate.tables.formats.options import ReadOptions
 
 ID = [pl.col("id")]
@@ -98,3 +99,30 @@ def test_distinct_values(monkeypatch, clusters, tolerance):
     plan = Plan(pl.col("id") < clusters, None, {}, (), {}, {}, {})
     found = distinct.count_distinct(rows_of(frame), plan, [Value(ID[0], pl.Int64())])
     assert found == pytest.approx(clusters, rel=tolerance, abs=0)
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.String])
+@pytest.mark.parametrize("again", [[], [5], [2**40, 2**40]])
+def test_columns_set_beside_a_file_are_those_of_the_join(
+    conditions, monkeypatch, tmp_path, dtype, again
+):
+    monkeypatch.setattr(lookup, "_ALIGNED_FROM", 1)
+    monkeypatch.setattr(lookup, "_CACHED_ROWS", 60)
+    monkeypatch.setattr(tables, "PART_ROWS", 130)
+    rng = np.random.default_rng(1)
+    numbers = [*rng.permutation(500), *again]
+    left = pl.DataFrame({"tag": "stale", "id": spelt(numbers, dtype)}).with_row_index("n")
+    for i, part in enumerate(left.iter_slices(200)):
+        part.write_parquet(tmp_path / f"{i}.parquet", row_group_size=50)
+    right = pl.DataFrame({"id": spelt(rng.permutation(400), dtype), "tag": range(400)})
+    both = rows_of(tmp_path).join(rows_of(right), Join(ID, ID, {"tag": pl.col("tag")}))
+    both = both.join(rows_of(right), Join(ID, ID, {"listed": pl.lit(True)}))
+    expected = left.drop("tag").join(right.with_columns(listed=True), on="id", how="left").sort("n")
+    assert not both.steps
+    for columns in (["n", "tag", "listed"], ["tag"]):
+        assert_frame_equal(both.frame(columns).collect(), expected[columns])
+    odd = both.where(pl.col("n") % 2 == 1).frame(["tag"]).collect()
+    assert_frame_equal(odd, expected[1::2, ["tag"]])
+    assert (
+        both.repeats(ID).ids == left["id"].drop_nulls().len() - left["id"].drop_nulls().n_unique()
+    )

@@ -115,3 +115,10 @@ def test_importing_pandera_leaves_the_environment_alone():
     env = {name: value for name, value in os.environ.items() if name != "SPARK_LOCAL_IP"}
     ended = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, check=False)
     assert (ended.returncode, ended.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("dtype", [pl.Duration, pl.Datetime, pl.Decimal(38), pl.Float64])
+def test_a_repeated_id_of_any_type_is_named(dtype):
+    ids = pl.Series([1, 2, 10**18, 10**18]).cast(dtype)
+    with pytest.raises(DataError, match="1 id repeated on 2 rows, such as"):
+        audit(TABLE.with_columns(id=ids), id="id")

@@ -36,10 +36,33 @@ class _Step:
 
 
 @dataclass(frozen=True, eq=False)
+class _Aligned:
+    """The columns that joins added, in memory and in the order of the table's rows."""
+
+    columns: pl.DataFrame = field(default_factory=pl.DataFrame)  # in narrow types
+    schema: Mapping[str, pl.DataType] = field(default_factory=dict)
+    unique_id: Sequence[pl.Expr] = ()  # the id of the join, if it was seen not to repeat
+
+    def beside(self, parts: Sequence[Part], wanted: Sequence[str]) -> list[Part]:
+        names = [name for name in wanted if name in self.schema]
+        columns = self.columns[names]
+        widened, start = [], 0
+        for part in parts:
+            assert part.rows is not None
+            own = part.frame.drop(pl.selectors.by_name(names, require_all=False))
+            added = columns.slice(start, part.rows).lazy()
+            both = pl.concat([own, added], how="horizontal").select(pl.selectors.by_name(wanted))
+            widened.append(Part(both.cast({n: self.schema[n] for n in names}), part.rows))
+            start += part.rows
+        return widened
+
+
+@dataclass(frozen=True, eq=False)
 class LocalRows:
     table: Table
     progress: Progress | None = None
     steps: tuple[_Step, ...] = ()
+    aligned: _Aligned = field(default_factory=_Aligned)  # before any step
 
     @property
     def name(self) -> str:
@@ -55,12 +78,12 @@ class LocalRows:
 
     @property
     def parquet_files(self) -> int:
-        return 0 if self.steps else self.table.parquet_files
+        return 0 if self.steps or self.aligned.schema else self.table.parquet_files
 
     @property
     def schema(self) -> pl.Schema:
         added = {name: dtype for step in self.steps for name, dtype in step.adds.items()}
-        return pl.Schema({**self.table.schema, **added})
+        return pl.Schema({**self.table.schema, **self.aligned.schema, **added})
 
     def size(self, columns: Sequence[str]) -> int | None:
         return _size(self._parts(columns))
@@ -97,11 +120,14 @@ class LocalRows:
         before = {name: self.schema[name] for name in reads}
         after = step(pl.LazyFrame(schema=before)).collect_schema()
         adds = {name: dtype for name, dtype in after.items() if before.get(name) != dtype}
-        added = _Step(lambda frame, _: [step(frame)], reads, adds)
-        return replace(self, steps=(*self.steps, added))
+        steps = (*self.steps, _Step(lambda frame, _: [step(frame)], reads, adds))
+        return replace(self, steps=steps, aligned=replace(self.aligned, unique_id=()))
 
     def repeats(self, ids: Sequence[pl.Expr], filters: Sequence[pl.Expr] = ()) -> Repeats:
         reads = columns_of([*ids, *filters])
+        known = self.aligned.unique_id
+        if len(known) == len(ids) and all(a.meta.eq(b) for a, b in zip(known, ids, strict=True)):
+            return Repeats(0, 0, pl.DataFrame({"id": []}))
         with self._blaming(reads):
             rows = self.frame(reads)
             return find_repeats(rows.filter(filters) if filters else rows, ids)
@@ -111,8 +137,20 @@ class LocalRows:
         with other._blaming(needed):
             other.table.verify(other._stored(needed))
             lookup = Lookup.of(other.frame(needed), join)
-        step = _Step(lookup.joined, columns_of(join.left), lookup.adds, is_join=True)
-        return replace(self, steps=(*self.steps, step))
+        reads = columns_of(join.left)
+        # Only files are sure to give their rows in the same order to every scan.
+        in_order = self.table.parquet_files and not self.steps
+        if not (in_order and lookup.suits_aligning(self.size(reads) or 0)):
+            step = _Step(lookup.joined, reads, lookup.adds, is_join=True)
+            return replace(self, steps=(*self.steps, step))
+        with self._blaming(reads):
+            self.table.verify(self._stored(reads))
+            columns, is_unique = lookup.aligned(self.frame(reads))
+        self._confirm(self.size(reads) or 0, columns.height)
+        earlier = [each for each in self.aligned.columns if each.name not in lookup.adds]
+        schema = {**self.aligned.schema, **lookup.adds}
+        unique_id = join.left if is_unique and lookup.adds.keys().isdisjoint(reads) else ()
+        return replace(self, aligned=_Aligned(columns.with_columns(earlier), schema, unique_id))
 
     def fold(self, columns: Sequence[str], job: Job, filters: Sequence[pl.Expr] = ()) -> Tallies:
         parts = self._parts(columns)
@@ -120,7 +158,7 @@ class LocalRows:
         tallies: Tallies = {}
         done = 0
         with self._blaming(columns):
-            joined = {name for step in self.steps for name in step.adds}
+            joined = {*self.aligned.schema, *(name for step in self.steps for name in step.adds)}
             own = [each for each in filters if joined.isdisjoint(columns_of([each]))]
             self.table.verify(self._stored(columns), own)
             for part in parts:
@@ -171,10 +209,13 @@ class LocalRows:
         return list(dict.fromkeys(needed)) or self.table.schema.names()[:1], steps[::-1]
 
     def _stored(self, columns: Sequence[str]) -> list[str]:
-        return self._route(columns)[0]
+        own = [name for name in self._route(columns)[0] if name not in self.aligned.schema]
+        return own or self.table.schema.names()[:1]
 
     def _parts(self, columns: Sequence[str]) -> list[Part]:
-        return self.table.parts(self._stored(columns))
+        parts, wanted = self.table.parts(self._stored(columns)), self._route(columns)[0]
+        is_own = self.aligned.schema.keys().isdisjoint(wanted)
+        return parts if is_own else self.aligned.beside(parts, wanted)
 
     def _stepped(self, frame: pl.LazyFrame, columns: Sequence[str]) -> list[pl.LazyFrame]:
         frames, steps = [frame], self._route(columns)[1]

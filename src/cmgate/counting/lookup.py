@@ -5,19 +5,22 @@ first, and the match is confirmed on the second.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from cmgate.counting.engine import Join, RepeatedIds
 from cmgate.counting.ids import hashed
+from cmgate.counting.repeats import are_distinct
 from cmgate.tables.scratch import Scratch
 
 RANGE_ROWS = 32_000_000  # in one hash table; a longer right side waits on disk
+_ALIGNED_FROM, _MOST_ALIGNED = 1_000_000, 120_000_000  # left rows, at 16 bytes each
+_CACHED_ROWS = 4_000_000  # with both sides in memory, small hash tables are quicker
 _BATCH_ROWS = 1_000_000
 _KEY, _CHECK, _THEIR_CHECK = "cmgate:key", "cmgate:check", "cmgate:their check"
-_LATEST = "cmgate:latest"
+_LATEST, _PLACE = "cmgate:latest", "cmgate:row"
 _CODED = pl.Categorical(pl.Categories("joined", "cmgate"))
 
 
@@ -26,12 +29,27 @@ class _Range:
     rows: pl.LazyFrame
     collides: bool  # two of its ids share their first hash, so a match needs both
 
+    def matched(self, left: pl.LazyFrame, adds: Sequence[str], few: bool) -> pl.LazyFrame:
+        """Keyed rows with the new columns, in narrow types, and without their keys."""
+        confirming = _CHECK in self.rows.collect_schema() and not self.collides
+        both = left.join(
+            self.rows.rename({_CHECK: _THEIR_CHECK}) if confirming else self.rows,
+            on=[_KEY, _CHECK] if self.collides else _KEY,
+            how="left",
+            build_side="force_left" if few else "force_right",
+        )
+        if confirming:
+            same, taken = pl.col(_CHECK) == pl.col(_THEIR_CHECK), pl.selectors.by_name(adds)
+            both = both.with_columns(pl.when(same).then(taken.as_expr()).name.keep())
+        return both.drop(_KEY, _CHECK, _THEIR_CHECK, strict=False)
+
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
     join: Join
     adds: pl.Schema
     _hashes: bool
+    _rows: int
     _ranges: Sequence[_Range]
     _scratch: Scratch  # its files last as long as it does
 
@@ -44,41 +62,58 @@ class Lookup:
         latest = {} if join.latest is None else {_LATEST: join.latest}
         wanted = keyed.select(_KEY, *[_CHECK] * hashes, **join.take, **latest)
         scratch = Scratch()
-        held, count = _held(wanted, scratch)
+        held, total = _held(wanted, scratch)
+        count = max(-(-total // RANGE_ROWS), 1)
         ranges = []
         for number in range(count):
-            rows = held.filter(_in_range(number, count)) if count > 1 else held
-            unique, collides = _one_row_per_id(rows.collect(engine="streaming"), keyed, join)
+            rows = _range_of(held, number, count).collect(engine="streaming")
+            unique, collides = _one_row_per_id(rows, keyed, join)
             kept = _on_disk(unique, scratch) if count > 1 else unique.lazy()
             ranges.append(_Range(kept, collides))
-            del unique
+            del rows, unique
         adds = right.select(**join.take).collect_schema()
-        return cls(join, adds, hashes, ranges, scratch)
+        return cls(join, adds, hashes, total, ranges, scratch)
 
     def joined(self, left: pl.LazyFrame, few: bool) -> Iterator[pl.LazyFrame]:
         """The rows with the new columns, in one frame for each range.
 
         Polars hashes one side whole. Unless the left rows are `few`, that must be the right.
         """
-        key = pl.col(_KEY).cast(self._ranges[0].rows.collect_schema()[_KEY], strict=False)
-        keyed = _keyed(left, self.join.left, self._hashes).with_columns(key)
-        keyed = keyed.drop(pl.selectors.by_name(self.adds, require_all=False))
+        keyed = self._keyed(left).drop(pl.selectors.by_name(self.adds, require_all=False))
         for number, each in enumerate(self._ranges):
-            rows = keyed
-            if len(self._ranges) > 1:
-                rows = rows.filter(_in_range(number, len(self._ranges)))
-            confirming = self._hashes and not each.collides
-            both = rows.join(
-                each.rows.rename({_CHECK: _THEIR_CHECK}) if confirming else each.rows,
-                on=[_KEY, _CHECK] if each.collides else _KEY,
-                how="left",
-                build_side="force_left" if few else "force_right",
-            )
-            taken = pl.selectors.by_name(self.adds).as_expr()
-            if confirming:
-                same = pl.col(_CHECK) == pl.col(_THEIR_CHECK)
-                both = both.with_columns(pl.when(same).then(taken).name.keep())
-            yield both.cast(self.adds).drop(_KEY, _CHECK, _THEIR_CHECK, strict=False)
+            rows = _range_of(keyed, number, len(self._ranges))
+            yield each.matched(rows, list(self.adds), few).cast(self.adds)
+
+    def suits_aligning(self, left_rows: int) -> bool:
+        """Whether the left side's keys are worth holding: it is large, and about as long."""
+        return _ALIGNED_FROM <= left_rows <= min(4 * self._rows, _MOST_ALIGNED)
+
+    def aligned(self, left: pl.LazyFrame) -> tuple[pl.DataFrame, bool]:
+        """The new columns in the order of the left rows, and whether those surely repeat no id.
+
+        Scans can then set them beside the table, without reading an id or joining again.
+        """
+        keys = self._keyed(left).select(_KEY, *[_CHECK] * self._hashes).collect(engine="streaming")
+        # An integer that the right side's type cannot hold has become null, and cannot be compared.
+        is_whole = self._hashes or not keys[_KEY].has_nulls()
+        is_unique = is_whole and are_distinct(keys[_KEY])
+        ranges = len(self._ranges)
+        count = ranges * max(-(-self._rows // (ranges * _CACHED_ROWS)), 1)
+        numbered, found = keys.lazy().with_row_index(_PLACE), []
+        for number in range(count):
+            whole = self._ranges[number % ranges]
+            right = replace(whole, rows=_range_of(whole.rows, number, count))
+            rows = right.matched(_range_of(numbered, number, count), list(self.adds), few=False)
+            found.append(rows.collect(engine="streaming"))
+        del keys, numbered
+        taken = pl.concat(found, how="vertical_relaxed")
+        order = np.empty(taken.height, np.uint32)
+        order[taken[_PLACE].to_numpy()] = np.arange(taken.height, dtype=np.uint32)
+        return taken.drop(_PLACE).rechunk()[order], is_unique
+
+    def _keyed(self, left: pl.LazyFrame) -> pl.LazyFrame:
+        key = pl.col(_KEY).cast(self._ranges[0].rows.collect_schema()[_KEY], strict=False)
+        return _keyed(left, self.join.left, self._hashes).with_columns(key)
 
 
 def _keyed(rows: pl.LazyFrame, ids: Sequence[pl.Expr], hashes: bool) -> pl.LazyFrame:
@@ -92,12 +127,12 @@ def _keyed(rows: pl.LazyFrame, ids: Sequence[pl.Expr], hashes: bool) -> pl.LazyF
     return rows.with_columns(**named).with_columns(**keys).drop(named)
 
 
-def _in_range(number: int, count: int) -> pl.Expr:
-    return pl.col(_KEY).hash() % count == number
+def _range_of(rows: pl.LazyFrame, number: int, count: int) -> pl.LazyFrame:
+    return rows.filter(pl.col(_KEY).hash() % count == number) if count > 1 else rows
 
 
 def _held(rows: pl.LazyFrame, scratch: Scratch) -> tuple[pl.LazyFrame, int]:
-    """The rows in their narrowest types, in memory if they fit; and how many ranges they need."""
+    """The rows in their narrowest types, in memory if they fit; and how many they are."""
     batches, coded, total = [_narrow(rows.clear().collect(), ()).lazy()], None, 0
     for batch in rows.collect_batches(chunk_size=_BATCH_ROWS, maintain_order=False):
         if coded is None:
@@ -109,7 +144,7 @@ def _held(rows: pl.LazyFrame, scratch: Scratch) -> tuple[pl.LazyFrame, int]:
             first = 0 if total <= RANGE_ROWS else -1
             batches[first:] = [_on_disk(each.collect(), scratch) for each in batches[first:]]
         total += batch.height
-    return pl.concat(batches, how="vertical_relaxed"), max(-(-total // RANGE_ROWS), 1)
+    return pl.concat(batches, how="vertical_relaxed"), total
 
 
 def _narrow(rows: pl.DataFrame, coded: Collection[str]) -> pl.DataFrame:

@@ -18,6 +18,7 @@ Repeated = tuple[Hashes, NDArray[np.int64]]  # hashes, and how often each occurs
 
 _EXAMPLES = 3
 _RUN = 32_000_000  # hashes sorted in memory at a time, at 8 bytes each
+_BATCH = 1_000_000
 _RANGES = 1024  # of the hash, by which the runs on disk are read back
 _CONFIRMED = 100_000  # equal hashes whose ids one scan compares
 
@@ -46,6 +47,13 @@ def find_repeats(rows: pl.LazyFrame, ids: Sequence[pl.Expr]) -> Repeats:
         int(confirmed["len"].cast(pl.Int64).sum()) + more_rows,
         confirmed.drop("len").sort(*parts).head(_EXAMPLES),
     )
+
+
+def are_distinct(keys: pl.Series) -> bool:
+    """True is sure; False may come from a collision. Nulls do not count."""
+    batches = (keys.slice(start, _BATCH).drop_nulls() for start in range(0, len(keys), _BATCH))
+    equal = _equal_hashes(batch.hash().to_numpy() for batch in batches)
+    return not any(len(hashes) for hashes, _ in equal)
 
 
 def _in_lots(found: Iterable[Repeated]) -> Iterator[Repeated]:

@@ -19,7 +19,7 @@ from cmgate.expressions.columns import Columns
 from cmgate.expressions.names import folded
 from cmgate.expressions.rules import BoundRule, RequiredRule, Rule
 from cmgate.expressions.times import parse_duration
-from cmgate.expressions.values import class_name, class_names
+from cmgate.expressions.values import class_name, class_names, segment_name
 from cmgate.gate.model import Gate
 from cmgate.planning.main_scan import expected_key
 from cmgate.planning.plan import Plan
@@ -107,10 +107,7 @@ class Validation:
             validate_columns(self.rows.name, columns, [(name, "single values") for name in names])
             ids = [identity(columns.get(name)) for name in names]
             repeats = (rows or self.rows).repeats(ids, filters)
-            # An id's place among the examples stands for it, as it may have several parts.
-            witnesses = pl.int_range(repeats.examples.height, eager=True)
-            if len(names) == 1:
-                witnesses = repeats.examples.to_series()
+            witnesses = _spelt(repeats)
             sentence = repeats_sentence(names, repeats, fix)
             twice = pl.concat([witnesses, witnesses])
             self.demand(", ".join(names), "field_uniqueness", twice, partial(_always, sentence))
@@ -218,11 +215,23 @@ def _sentence(column: str, rows: int, problem: str, shown: str, fix: str) -> str
 
 
 def repeats_sentence(names: Sequence[str], repeats: Repeats, fix: str, noun: str = "id") -> str:
-    shown = (", ".join(map(str, parts)) for parts in repeats.examples.iter_rows())
+    shown = _spelt(repeats)
     return (
         f"column {listing(names)} has {counted(repeats.ids, noun)} repeated on"
         f" {counted(repeats.rows, 'row')}{private(f', such as {listing(shown)}')}. {fix}"
     )
+
+
+def _spelt(repeats: Repeats) -> pl.Series:
+    """The examples as text."""
+    parts = (
+        pl.Series([str(each) for each in part.to_list()], dtype=pl.String)
+        if part.dtype.is_nested() or part.dtype == pl.Binary
+        else part.to_frame("id").select(segment_name(pl.first(), part.dtype)).to_series()
+        for part in repeats.examples
+    )
+    texts = [pl.lit(part).fill_null("null") for part in parts]
+    return pl.select(pl.concat_str(texts, separator=", ")).to_series()
 
 
 def invalid(table: str, problems: Sequence[str]) -> DataError:
