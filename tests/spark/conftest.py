@@ -43,4 +43,4 @@ def spark(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def small_shares(monkeypatch):
     """A few hundred rows make several tasks."""
-    monkeypatch.setattr("cmgate.spark.feeds.TASK_ROWS", 400)
+    monkeypatch.setattr("cmgate.spark.scans.TASK_ROWS", 400)

@@ -58,7 +58,7 @@ def test_tasks_that_fail_after_all_their_work_count_once(path, tmp_path, monkeyp
 
 
 def test_many_tasks_merge_on_executors(path, monkeypatch):
-    monkeypatch.setattr("cmgate.spark.feeds.TASK_ROWS", 150)
+    monkeypatch.setattr("cmgate.spark.scans.TASK_ROWS", 150)
     monkeypatch.setattr("cmgate.spark.tasks.MERGERS", 2)
     assert_same(gate(), path)
 

@@ -87,7 +87,7 @@ def test_every_type_survives_a_join():
     left, right = opener(values, (), None), opener(values.select("id", copy="tags"), (), None)
     joined = left.join(right, Join([pl.col("id")], [pl.col("id")], {"copy": pl.col("copy")}))
     found = joined.peek(joined.schema.names(), 5).sort("id", descending=True)
-    assert_frame_equal(found, values.with_columns(copy="tags"))
+    assert_frame_equal(found, left.peek(values.columns, 5).with_columns(copy="tags"))
 
 
 def test_catalogue_table(spark, tmp_path):

@@ -61,3 +61,36 @@ def refusal(read):
         return str(caught.value)
 
     return message
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    from tests.tables.cloud import serving_s3
+
+    with serving_s3() as server:
+        yield server
+
+
+@pytest.fixture
+def s3(s3_server, monkeypatch, tmp_path):
+    """S3 on loopback, with a bucket named `bucket`."""
+    from tests.tables.cloud import point_at
+
+    s3_server.refuse = lambda line: None
+    s3_server.client = point_at(s3_server, monkeypatch, tmp_path)
+    s3_server.client.create_bucket(Bucket="bucket")
+    return s3_server
+
+
+@pytest.fixture
+def upload(s3):
+    """`upload(key, content)` stores bytes, or columns as Parquet, and returns the address."""
+    from tests.tables.cloud import as_bytes
+
+    def store(key, content):
+        s3.client.put_object(Bucket="bucket", Key=str(key), Body=as_bytes(content))
+        s3.requests.clear()
+        s3.signers.clear()
+        return f"s3://bucket/{key}"
+
+    return store

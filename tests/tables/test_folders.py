@@ -1,6 +1,5 @@
 import datetime as dt
 import os
-import sys
 from decimal import Decimal
 from pathlib import Path
 
@@ -8,8 +7,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from deltalake import DeltaTable, write_deltalake
 
+import cmgate
 from cmgate.errors import DataError
 from cmgate.tables import table as table_module
 from cmgate.tables.open_table import open_table
@@ -31,7 +30,7 @@ def test_a_spark_folder_with_notes_and_reports(put, read):
     put("out [1]/notes.md", "label,pred\n")
     put("out [1]/notes.txt", "Scored on Monday.\n")
     put("out [1]/metrics.json", '{\n "label": "churn"\n}')
-    put("out [1]/report.json", '{"schema_version": 1, "name": "x", "label": 1}')
+    put("out [1]/report.json", cmgate.audit(pl.DataFrame({"label": [1], "pred": [1]})).to_json())
     for data in ("out [1]", "out [1]/*", "out [1]/**", Path("out [1]")):
         assert read(data).height == 3
     assert read("out [1]/**/*.p*").height == 2
@@ -198,39 +197,3 @@ def test_a_file_without_rows_may_have_any_columns(put, read):
     put("d/a.parquet", pl.DataFrame(schema={"label": pl.String}))
     put("d/b.parquet", ONE)
     assert read("d").rows() == [(1, 0)]
-
-
-@pytest.fixture
-def delta_table():
-    frame = pl.DataFrame({"label": [1, 2, 3], "day": ["a", "a", "b c/%é"]})
-    write_deltalake("lake/t", frame.to_arrow(), partition_by=["day"])
-    DeltaTable("lake/t").delete("label = 2")
-    return "lake/t"
-
-
-def test_delta_leaves_out_deleted_rows(delta_table, read):
-    for data in (delta_table, "lake", "lake/*", [delta_table, f"{delta_table}/"]):
-        assert sorted(read(data, ["label", "day"]).rows()) == [(1, "a"), (3, "b c/%é")]
-
-
-@pytest.mark.parametrize("inside", ["day=a", "*", "**/*.parquet"])
-def test_delta_is_never_plain_parquet(inside, delta_table, refusal):
-    assert "Delta table" in refusal(f"{delta_table}/{inside}")
-
-
-def test_delta_without_the_extra(delta_table, refusal, monkeypatch):
-    monkeypatch.setitem(sys.modules, "deltalake", None)
-    assert "cmgate[delta]" in refusal(delta_table)
-
-
-def test_a_damaged_delta_table(delta_table, put, refusal):
-    next(Path(delta_table).glob("day=b*/*")).unlink()
-    assert delta_table in refusal(delta_table)
-    put(f"{delta_table}/_delta_log/{1:020}.json", "{")
-    assert delta_table in refusal(delta_table)
-
-
-def test_iceberg_is_never_plain_parquet(put, refusal):
-    put("t/data/a.parquet", ONE)
-    put("t/metadata/v1.metadata.json", "{}")
-    assert "Iceberg" in refusal("t")

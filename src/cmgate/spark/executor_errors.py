@@ -36,7 +36,7 @@ class ScanError(DataError):
     """A library failed on a share of the rows. The driver works out which file is to blame."""
 
 
-Blame = Callable[[ScanError], DataError]
+Blame = Callable[[ScanError], CmgateError]
 _KINDS = {kind.__name__: kind for kind in (ScanError, DataError, ConfigError, CmgateError)}
 
 
@@ -46,8 +46,12 @@ def packed(error: BaseException) -> RuntimeError:
         error = ScanError(redact(str(error)))
     elif not isinstance(error, CmgateError):
         error = CmgateError(redact(f"A Spark task failed with {type(error).__name__}: {error}"))
+    assert isinstance(error, CmgateError)
     kind = next(name for name, kind in _KINDS.items() if isinstance(error, kind))
-    return RuntimeError(f"{error} cmgate-error<{json.dumps([kind, str(error)]).encode().hex()}>")
+    # The cluster's logs keep this text, so the cells that it quotes are not spelt out.
+    return RuntimeError(
+        f"{error.shareable} cmgate-error<{json.dumps([kind, error.marked]).encode().hex()}>"
+    )
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from cmgate.spark.executor_errors import SPARK_ERRORS, gist
 
 Session = Callable[[], SparkSession]
 
+_USUAL_CORES = 16
 # Spark logs a stack trace for each failure that cmgate goes on to explain.
 _QUIET = {"spark.log.level": "OFF", "spark.ui.showConsoleProgress": "false"}
 
@@ -44,6 +45,14 @@ def session_on(master: str | None) -> SparkSession:
         ) from None
     atexit.register(session.stop)
     return session
+
+
+def cores(session: SparkSession) -> int:
+    """How many tasks the cluster runs at once."""
+    try:
+        return session.sparkContext.defaultParallelism
+    except SPARK_ERRORS:  # Spark Connect does not say
+        return _USUAL_CORES
 
 
 def _require_java() -> None:

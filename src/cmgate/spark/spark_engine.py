@@ -1,33 +1,38 @@
 """`Rows` on Spark. Each share of them is counted by the local engine, on an executor."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import polars as pl
 
-from cmgate.counting.engine import Job, Join
-from cmgate.counting.local_engine import LocalRows
+from cmgate.counting.engine import SCANNED, Job, Join, Repeats
 from cmgate.counting.tally import Tallies
 from cmgate.planning.score_scans import Ranking
-from cmgate.spark import is_spark_frame, ranges
+from cmgate.spark import CatalogueTable, is_spark_frame, ranges
 from cmgate.spark.executor_errors import ScanError, explaining
-from cmgate.spark.feeds import CatalogueTable, Frame, Scans
-from cmgate.spark.join import Joined
+from cmgate.spark.frames import FrameInput
+from cmgate.spark.join import Joined, find_repeats
+from cmgate.spark.scans import ScanInput
 from cmgate.spark.session import Session
-from cmgate.spark.stream import Filtered, Input, Read, Stream
-from cmgate.spark.tasks import Batches, tallied
+from cmgate.spark.stream import Input, Read, Step, Stream, Transformed, filtered
+from cmgate.spark.tasks import Batches, fetched, tallied
 from cmgate.storage.redaction import redact
 from cmgate.tables.formats.in_memory import FRAME
+from cmgate.tables.formats.options import ReadOptions
 from cmgate.tables.open_table import open_table
-from cmgate.tables.table import Part
+from cmgate.tables.table import Table
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
 class SparkRows:
     input: Input
-    delimited: bool = False
+    opened: tuple[Input, ...]  # the tables that the rows come from, before any step
+    table: Table | None = None  # the first of them, if cmgate's own readers opened it
     parquet_files: int = 0
 
     @property
@@ -42,6 +47,17 @@ class SparkRows:
     def schema(self) -> pl.Schema:
         return self.input.schema
 
+    @property
+    def delimited(self) -> bool:
+        return self.table is not None and self.table.delimited
+
+    @property
+    def unread_files(self) -> int:
+        return self.table.unread_files if self.table else 0
+
+    def class_names(self, column: str) -> tuple[str, ...]:
+        return self.table.class_names(column) if self.table else ()
+
     def size(self, columns: Sequence[str]) -> int | None:
         return self.input.size(self._some(columns))
 
@@ -52,25 +68,44 @@ class SparkRows:
         return self.input.glimpses(self._some(columns))
 
     def where(self, condition: pl.Expr) -> Self:
-        return replace(self, input=Filtered(self.input, condition))
+        return replace(self, input=filtered(self.input, condition))
+
+    def transformed(self, step: Step, reads: Sequence[str]) -> Self:
+        return replace(self, input=Transformed(self.input, step, reads))
 
     def join(self, other: Self, join: Join) -> Self:
-        return replace(self, input=Joined(self.input, other.input, join))
+        joined = Joined(self.input, other.input, join)
+        return replace(self, input=joined, opened=(*self.opened, *other.opened))
+
+    def repeats(self, ids: Sequence[pl.Expr], filters: Sequence[pl.Expr] = ()) -> Repeats:
+        found = find_repeats(self.input, ids, filters)
+        self._confirm_unchanged()
+        return found
 
     def fold(self, columns: Sequence[str], job: Job, filters: Sequence[pl.Expr] = ()) -> Tallies:
-        return self._fold(self.input.stream(self._some(columns)), job)
+        with self._scanning(columns) as stream:
+            return _fold(stream, job)
+
+    def gather(
+        self, columns: Sequence[str], job: Callable[[pl.LazyFrame], Iterator[Item]]
+    ) -> Iterator[Item]:
+        with self._scanning(columns) as stream:
+            yield from fetched(stream.frame, partial(_gathered, stream.read, job))
 
     def rank(self, ranking: Ranking) -> Tallies:
-        stream = self.input.stream(ranking.reads)
-        with explaining(self.name, stream.blame):
-            return ranges.rank(stream, self.size(ranking.reads), ranking, self._fold)
+        with self._scanning(ranking.reads) as stream:
+            return ranges.rank(stream, self.size(ranking.reads), ranking, _fold)
 
-    def _fold(self, stream: Stream, job: Job) -> Tallies:
+    @contextmanager
+    def _scanning(self, columns: Sequence[str]) -> Iterator[Stream]:
+        stream = self.input.stream(self._some(columns))
         with explaining(self.name, stream.blame):
-            work = partial(_counted, self.name, stream.read, job)
-            found = tallied(stream.frame, work, stream.tasks)
-        # Spark runs no task on a table without rows.
-        return found or job(pl.LazyFrame(schema=stream.schema))
+            yield stream
+        self._confirm_unchanged()
+
+    def _confirm_unchanged(self) -> None:
+        for each in self.opened:
+            each.confirm_unchanged()
 
     def _some(self, columns: Sequence[str]) -> list[str]:
         """Rows without any column could not be counted."""
@@ -78,45 +113,39 @@ class SparkRows:
 
 
 def open_spark(
-    session: Session, data: Any, wanted: Collection[str], encoding: str | None, tags: bool = False
+    session: Session,
+    data: Any,
+    wanted: Collection[str],
+    options: ReadOptions | str | None = None,
+    tags: bool = False,
 ) -> SparkRows:
-    if isinstance(data, CatalogueTable):
-        name = redact(data.name)
-        with explaining(name):
-            return SparkRows(Frame(session().table(data.name), name))
-    if is_spark_frame(data):
-        with explaining(FRAME.name):
-            return SparkRows(Frame(data, FRAME.name))
-    table = open_table(data, wanted, encoding, tags)
-    return SparkRows(Scans(session, table), table.delimited)
+    if not (isinstance(data, CatalogueTable) or is_spark_frame(data)):
+        table = open_table(data, wanted, options, tags)
+        scans = ScanInput(session, table)
+        return SparkRows(scans, (scans,), table)
+    in_catalogue = isinstance(data, CatalogueTable)
+    name = redact(data.name) if in_catalogue else FRAME.name
+    with explaining(name):
+        frame = FrameInput(session().table(data.name) if in_catalogue else data, name)
+    return SparkRows(frame, (frame,))
 
 
-@dataclass(frozen=True, eq=False)
-class _Share:
-    """One part as a whole `Table`. The driver has verified its files, and knows their names."""
-
-    name: str
-    part: Part
-    files: Sequence[str] = ()
-    seekable: bool = False
-    delimited: bool = False
-    parquet_files: int = 0
-
-    @property
-    def schema(self) -> pl.Schema:
-        return self.part.frame.collect_schema()
-
-    def parts(self, columns: Sequence[str]) -> list[Part]:
-        return [self.part]
-
-    def verify(self, columns: Sequence[str], filters: Sequence[pl.Expr] = ()) -> None:
-        pass
-
-    def blame(self, columns: Sequence[str], error: BaseException) -> ScanError:
-        return ScanError(redact(str(error)))
+def _fold(stream: Stream, job: Job) -> Tallies:
+    found = tallied(stream.frame, partial(_counted, stream.read, job), stream.tasks)
+    # Spark runs no task on a table without rows.
+    return found or job(pl.LazyFrame(schema=stream.schema))
 
 
-def _counted(name: str, read: Read, job: Job, batches: Batches) -> Iterator[Tallies]:
+def _counted(read: Read, job: Job, batches: Batches) -> Iterator[Tallies]:
     for part in read(batches):
-        share = _Share(name, part)
-        yield LocalRows(share).fold(share.schema.names(), job)
+        tallies = job(part.frame)
+        scanned = tallies[SCANNED].frame.item() if SCANNED in tallies else part.rows
+        if part.rows not in (None, scanned):
+            raise ScanError(f"its footers promise {part.rows:,} rows, but a scan found {scanned:,}")
+        yield tallies
+
+
+def _gathered(
+    read: Read, job: Callable[[pl.LazyFrame], Iterator[Item]], batches: Batches
+) -> Iterator[Item]:
+    return (item for part in read(batches) for item in job(part.frame))

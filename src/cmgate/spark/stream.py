@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame
 from cmgate.planning.plan import columns_of
 from cmgate.spark.executor_errors import Blame, explaining
 from cmgate.spark.tasks import Batches, run
+from cmgate.spark.versions import collected
 from cmgate.spark.wire import Wire
 from cmgate.tables.table import Part
 
@@ -65,39 +66,54 @@ class Input(ABC):
         """Right wherever a row of the stream's Spark frame is a row of the table."""
         stream = self.stream(columns)
         with explaining(self.name, stream.blame):
-            first = stream.frame.limit(rows).toArrow()
+            first = collected(stream.frame.limit(rows))
         frames = [part.frame for part in stream.read(iter(first.to_batches()))]
         return pl.concat([pl.LazyFrame(schema=stream.schema), *frames]).collect()
 
     def glimpses(self, columns: Sequence[str]) -> list[pl.DataFrame]:
         return [self.peek(columns, _GLIMPSE_ROWS)]
 
+    def confirm_unchanged(self) -> None:  # noqa: B027
+        """Raise DataError if what is stored is not what it was when it was opened."""
 
-class Filtered(Input):
-    def __init__(self, whole: Input, condition: pl.Expr) -> None:
-        self.name, self.files, self.schema = whole.name, whole.files, whole.schema
-        self._whole, self._condition = whole, condition
+
+class Transformed(Input):
+    """The rows after a step that needs `reads`, and may add columns and drop or repeat rows."""
+
+    def __init__(self, before: Input, step: Step, reads: Sequence[str]) -> None:
+        self.name, self.files = before.name, before.files
+        self._before, self._step, self._step_reads = before, step, reads
+        read = pl.LazyFrame(schema={name: before.schema[name] for name in reads})
+        self.schema = pl.Schema({**before.schema, **step(read).collect_schema()})
 
     def stream(self, columns: Sequence[str]) -> Stream:
-        keep = partial(_kept, self._condition, columns)
-        return self._whole.stream(self._reads(columns)).then(keep)
+        return self._before.stream(self._reads(columns)).then(partial(_after, self._step, columns))
 
     def size(self, columns: Sequence[str]) -> int | None:
-        return self._whole.size(self._reads(columns))
+        return self._before.size(self._reads(columns))
 
     def peek(self, columns: Sequence[str], rows: int) -> pl.DataFrame:
         stream = self.stream(columns)
         with explaining(self.name, stream.blame):
             frame, wire = stream.exposed("c")
-            return wire.decode(frame.limit(rows).toArrow())
+            return wire.decode(collected(frame.limit(rows)))
 
     def glimpses(self, columns: Sequence[str]) -> list[pl.DataFrame]:
-        runs = self._whole.glimpses(self._reads(columns))
-        return [_kept(self._condition, columns, run.lazy()).collect() for run in runs]
+        runs = self._before.glimpses(self._reads(columns))
+        return [_after(self._step, columns, run.lazy()).collect() for run in runs]
 
     def _reads(self, columns: Sequence[str]) -> list[str]:
-        return list(dict.fromkeys([*columns, *columns_of([self._condition])]))
+        stored = (name for name in columns if name in self._before.schema)
+        return list(dict.fromkeys([*stored, *self._step_reads]))
 
 
-def _kept(condition: pl.Expr, columns: Sequence[str], frame: pl.LazyFrame) -> pl.LazyFrame:
-    return frame.filter(condition).select(pl.selectors.by_name(columns))
+def filtered(whole: Input, condition: pl.Expr) -> Input:
+    return Transformed(whole, partial(_kept, condition), columns_of([condition]))
+
+
+def _kept(condition: pl.Expr, frame: pl.LazyFrame) -> pl.LazyFrame:
+    return frame.filter(condition)
+
+
+def _after(step: Step, columns: Sequence[str], frame: pl.LazyFrame) -> pl.LazyFrame:
+    return step(frame).select(pl.selectors.by_name(columns))

@@ -4,11 +4,11 @@ import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 import pyarrow as pa
-from pyspark import TaskContext, cloudpickle
+from pyspark import StorageLevel, TaskContext, cloudpickle
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
@@ -16,6 +16,7 @@ from cmgate import __version__
 from cmgate.counting.tally import Tallies, merge
 
 Batches = Iterator[pa.RecordBatch]
+Item = TypeVar("Item")
 
 # A parcel is a pickled object under a number, by which Spark can route it without looking inside.
 PARCELS = "number long, parcel binary"
@@ -56,8 +57,9 @@ def parcel(number: int, content: object) -> pa.RecordBatch:
 
 
 def sent(session: SparkSession, parcels: Iterable[pa.RecordBatch]) -> DataFrame:
-    """Parcels from the driver."""
-    return session.createDataFrame(pa.Table.from_batches(parcels, _ARROW_PARCELS), PARCELS)
+    """Parcels from the driver, in their order."""
+    rows = [(each["number"][0].as_py(), bytearray(each["parcel"][0].as_py())) for each in parcels]
+    return session.createDataFrame(rows, PARCELS)
 
 
 def opened(batches: Batches) -> Iterator[tuple[int, Any]]:
@@ -78,6 +80,20 @@ def tallied(
         # By number, since dealing them out in turn can lose or repeat some when a stage is retried.
         parcels = run(parcels.repartition("number"), partial(_merged, _contents), PARCELS)
     return reduce(merge, (pickle.loads(row.parcel) for row in parcels.collect()), {})
+
+
+def fetched(frame: DataFrame, work: Callable[[Batches], Iterator[Item]]) -> Iterator[Item]:
+    """All that `work` yields, in order. The driver holds one task's share at a time."""
+    parcels = run(frame, partial(_wrapped, work), PARCELS).persist(StorageLevel.DISK_ONLY)
+    try:
+        parcels.count()  # fetching alone would run one task after another
+        yield from (pickle.loads(row.parcel) for row in parcels.toLocalIterator())
+    finally:
+        parcels.unpersist()
+
+
+def _wrapped(work: Callable[[Batches], Iterator[object]], batches: Batches) -> Batches:
+    return (parcel(0, item) for item in work(batches))
 
 
 def _contents(batches: Batches) -> Iterator[Tallies]:

@@ -6,10 +6,11 @@ from typing import Any
 
 import polars as pl
 import pyarrow as pa
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from cmgate.spark.tasks import Batches
+from cmgate.spark.versions import arrow_schema
 
 BATCH_ROWS = 500_000  # that an executor hands to Spark at a time
 GATHERED_BYTES = 128 << 20  # of Spark's small batches, counted in one query
@@ -42,7 +43,7 @@ class Wire:
 
     def encode(self, frames: Iterator[pl.LazyFrame]) -> Batches:
         """Frames of just these columns, in this order."""
-        arrow = to_arrow_schema(self.spark_schema)
+        arrow = arrow_schema(self.spark_schema)
         for frame in frames:
             for rows in frame.collect_batches(chunk_size=BATCH_ROWS):
                 yield from self._disguised(rows).cast(arrow).to_batches()
@@ -73,6 +74,8 @@ def gathered(batches: Batches) -> Iterator[pa.Table]:
 def _stand_in(dtype: Any) -> Any:
     if isinstance(dtype, pl.List | pl.Array):
         return pl.List(_stand_in(dtype.inner))
+    if isinstance(dtype, pl.Map):
+        return pl.List(_stand_in(pl.Struct({"key": dtype.key, "value": dtype.value})))
     if isinstance(dtype, pl.Struct):
         return pl.Struct({field.name: _stand_in(field.dtype) for field in dtype.fields})
     return _STAND_INS.get(dtype.base_type(), dtype)

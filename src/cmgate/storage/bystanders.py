@@ -7,7 +7,9 @@ import re
 
 from cmgate.storage.saved_results import is_result as is_result
 
-_MARKER = re.compile(r"_SUCCESS|_(common_)?metadata|_(started|committed)_.*|.*(\.crc|\$folder\$)")
+_MARKER = re.compile(
+    r"_SUCCESS|_(common_|spark_)?metadata|_(started|committed)_.*|.*(\.crc|\$folder\$)"
+)
 _NOTE = re.compile(
     r"(readme|licen[cs]e|notice|changelog|manifest)(\.txt)?"
     r"|.*\.(md|rst|html?|xml|prom|ya?ml|toml|log|py|ipynb|sql|sh|png|svg|pdf)",
@@ -17,7 +19,8 @@ _NOTE = re.compile(
 
 def is_hidden(name: str) -> bool:
     """Whether writers use this name for a file or folder that is not part of the table."""
-    return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
+    hidden = name.startswith((".", "~$")) or name == "lost+found"
+    return hidden or (name.startswith("_") and "=" not in name)
 
 
 def is_marker(name: str) -> bool:

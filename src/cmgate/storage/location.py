@@ -14,6 +14,10 @@ _FILE_URL = re.compile(r"file://(?:localhost(?=/))?", re.I)
 _WILDCARD = re.compile(r"[*?\[]")
 
 
+def has_wildcard(text: str) -> bool:
+    return _WILDCARD.search(text) is not None
+
+
 class Location:
     """One input, as the user named it.
 
@@ -42,7 +46,8 @@ class Location:
     def path(self) -> str:
         """What to open: the whole URL, or a path on this machine with `~` and `file://` undone."""
         if self.is_url:
-            return self.given
+            url = self.scheme + self.given[len(self.scheme) :]
+            return url if self.is_web else url.rstrip("/")
         if self.is_stdin:
             return "/dev/stdin"
         if self.scheme:
@@ -53,8 +58,8 @@ class Location:
     def is_glob(self) -> bool:
         """Whether it has wildcards. A file or folder that has this very name is no glob."""
         if self.is_url:
-            return not self.is_web and _WILDCARD.search(self.safe) is not None
-        return _WILDCARD.search(self.path) is not None and not os.path.lexists(self.path)
+            return not self.is_web and has_wildcard(self.safe)
+        return has_wildcard(self.path) and not os.path.lexists(self.path)
 
     @property
     def is_stream(self) -> bool:

@@ -6,7 +6,7 @@ from functools import reduce
 import polars as pl
 
 from cmgate.expressions.names import folded
-from cmgate.expressions.values import is_text
+from cmgate.expressions.values import is_text, segment_name
 
 _TIME_UNITS = ("ms", "us", "ns")
 _EXACT_IN_FLOAT = 2**53
@@ -48,6 +48,8 @@ def _unite(a: pl.DataType, b: pl.DataType) -> pl.DataType | None:
         times = [dtype for dtype in (a, b) if isinstance(dtype, pl.Datetime)]
         zones = {time.time_zone for time in times}
         unit = max((time.time_unit for time in times), key=_TIME_UNITS.index)
+        if unit == "ns" and any(getattr(dtype, "time_unit", None) != "ns" for dtype in (a, b)):
+            unit = "us"  # nanoseconds end in the year 2262, and the other file's times need not
         return pl.Datetime(unit, zones.pop() if len(zones) == 1 else "UTC")
     if isinstance(a, pl.Duration) and isinstance(b, pl.Duration):
         return max(a, b, key=lambda dtype: _TIME_UNITS.index(dtype.time_unit))
@@ -93,6 +95,8 @@ def widened(value: pl.Expr, dtype: pl.DataType, target: pl.DataType) -> pl.Expr:
     if dtype.is_float() and target.is_float():
         # Through its shortest digits, Float32 0.7 stays 0.7 and still reaches a cutoff of 0.7.
         return value.cast(pl.String).cast(target)
+    if target == pl.String and not is_text(dtype):
+        return segment_name(value, dtype)  # as a text table would spell it: 1 and not 1.0
     return value.cast(target)
 
 

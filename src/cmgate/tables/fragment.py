@@ -1,13 +1,17 @@
 """One file or frame of a table, whatever its format."""
 
+import os
+import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from cmgate.errors import DataError, quoted
+from cmgate.storage.location import Location
 from cmgate.storage.redaction import redact
+from cmgate.tables.scratch import temporary_folder
 from cmgate.tables.table import Part
 
 # What libraries raise on bad bytes. PyArrow's errors derive from these built-in ones.
@@ -23,11 +27,22 @@ READ_ERRORS = (
     RuntimeError,
 )
 REWRITE = "Write the file again, or leave it out."
+_CHECK_OBJECT = "Check the address, the credentials, and that the object is whole."
+_NO_ROOM = re.compile(
+    r"No space left on device|quota exceeded \(os|Disk quota exceeded|File too large"
+    r"|not enough space on the disk|No usable temporary directory"
+)
+
+
+class NoRoom(DataError):
+    """A table cannot be read for lack of temporary space, which is no fault of the table."""
+
+    exit_code = 4
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a source's bytes are, and what messages call it."""
+    """Where a file's bytes are, and what messages call it."""
 
     name: str
     path: str  # absolute, or a URL
@@ -36,9 +51,6 @@ class Origin:
     @property
     def remote(self) -> bool:
         return "://" in self.path
-
-
-Location = Origin
 
 
 class Fragment:
@@ -51,8 +63,8 @@ class Fragment:
     reads_partitions = False  # whether `scan_together` can take columns from folders' names
     typed = True  # false where the types are a reading of text, and text would do as well
 
-    def __init__(self, location: Origin, schema: Mapping[str, pl.DataType]) -> None:
-        self.location = location
+    def __init__(self, origin: Origin, schema: Mapping[str, pl.DataType]) -> None:
+        self.origin = self.location = origin
         self.schema = schema
         self.rows: int | None = None
 
@@ -86,10 +98,10 @@ class Fragment:
 
 
 class FrameFragment(Fragment):
-    """A source that is one Polars query, whose columns may repeat a name."""
+    """A fragment that is one Polars query, whose columns may repeat a name."""
 
     def __init__(
-        self, location: Origin, frame: pl.LazyFrame, names: Sequence[str] | None = None
+        self, origin: Origin, frame: pl.LazyFrame, names: Sequence[str] | None = None
     ) -> None:
         """`names` go with the frame's columns by position, in place of their own."""
         own = frame.collect_schema()
@@ -101,7 +113,7 @@ class FrameFragment(Fragment):
         for at, (name, dtype) in enumerate(zip(self.names, own.dtypes(), strict=True)):
             self._positions.setdefault(name, []).append(at)
             schema.setdefault(name, dtype)
-        super().__init__(location, schema)
+        super().__init__(origin, schema)
 
     def scan(self, columns: Sequence[str]) -> Part:
         picked = [self._only_copy(name).alias(name) for name in columns]
@@ -113,34 +125,48 @@ class FrameFragment(Fragment):
             differ = pl.any_horizontal(first.ne_missing(copy) for copy in copies)
             if self.frame.select(differ.any()).collect(engine="streaming").item():
                 raise DataError(
-                    f"{shown(self.location)} has {len(copies) + 1} columns named {quoted(name)}, "
+                    f"{shown(self.origin)} has {len(copies) + 1} columns named {quoted(name)}, "
                     "and their values differ. Rename or remove all but one."
                 )
             self._agreed.add(name)
         return first
 
 
-def shown(location: Origin) -> str:
-    """A source's name for a message: whole, and safe for a terminal."""
-    return location.name if location.name.isprintable() else repr(location.name)
+def shown(origin: Origin) -> str:
+    """A file's name for a message: whole, and safe for a terminal."""
+    return origin.name if origin.name.isprintable() else repr(origin.name)
 
 
-def unreadable(location: Origin, cause: BaseException | str, fix: str = REWRITE) -> DataError:
-    """The error for a source that cannot be read, with the gist of a library's complaint."""
+def unreadable(origin: Origin, cause: BaseException | str, fix: str = REWRITE) -> DataError:
+    """The error for a file that cannot be read, with the gist of a library's complaint."""
     if isinstance(cause, BaseException):
         text = redact(getattr(cause, "strerror", None) or str(cause)).strip()
+        if _NO_ROOM.search(text):  # reading writes nothing but temporary copies
+            return NoRoom(
+                f"There is no room for a temporary copy of {shown(origin)} in {temporary_folder()}."
+                " Free some space, or set TMPDIR to a folder that has more."
+            )
         gist = text.partition("\n")[0].partition(": <?xml")[0][:400] or type(cause).__name__
         cause = gist if gist.isprintable() else repr(gist)
-    return DataError(f"Cannot read {shown(location)}: {cause.rstrip('.')}. {fix}")
+    return DataError(f"Cannot read {shown(origin)}: {cause.rstrip('.')}. {fix}")
 
 
 @contextmanager
-def reading(location: Origin, fix: str = REWRITE) -> Iterator[None]:
-    """Turn a library's failure into a DataError that names the source."""
+def reading(origin: Origin, fix: str | None = None) -> Iterator[None]:
+    """Turn a library's failure into a DataError that names the file."""
     try:
         yield
     except PermissionError as error:
-        raise unreadable(location, error, "Check who may read it.") from None
+        denied = Origin(os.fsdecode(error.filename), "") if error.filename else origin
+        raise unreadable(denied, error, "Check who may read it.") from None
     except READ_ERRORS as error:
         # No chaining: the library's own text may hold credentials.
-        raise unreadable(location, error, fix) from None
+        raise unreadable(
+            origin, error, fix or (_CHECK_OBJECT if origin.remote else REWRITE)
+        ) from None
+
+
+def reading_input(location: Location) -> AbstractContextManager[None]:
+    """As `reading`, while it is not yet known which files an input stands for."""
+    fix = "Check the address and the credentials." if location.is_url else "Check the path."
+    return reading(Origin(location.name, location.path), fix)

@@ -1,10 +1,15 @@
 """Hive partitions: folders named key=value, which give every row below them a column."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from urllib.parse import unquote
 
 import polars as pl
+
+from cmgate.expressions.names import column
+
+# Given a row of partition values for each file: whether the file can hold rows that a run keeps.
+PartitionFilter = Callable[[pl.DataFrame], pl.Series]
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 _PAIR = re.compile(r"(?<=[/\\])([^/\\=]+)=([^/\\]*)(?=[/\\])")
@@ -18,7 +23,8 @@ def partition_of(path: str) -> dict[str, str | None]:
 
 def is_plain(path: str, partition: Mapping[str, str | None]) -> bool:
     """Whether each key comes once and has a value, so that any reader finds the same ones."""
-    return path.count("=") == len(partition) and "=/" not in path
+    once = path.count("=") == len(partition) and "=/" not in path
+    return once and partition_of(path) == partition  # a link may lead to other folders
 
 
 def partition_types(partitions: Iterable[Mapping[str, str | None]]) -> dict[str, pl.DataType]:
@@ -40,3 +46,12 @@ def _type_of(text: pl.Series) -> pl.DataType:
 def parsed(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """A key's values in its type."""
     return text.str.to_date("%F") if dtype == pl.Date else text.cast(dtype)
+
+
+def partition_frame(
+    partitions: Sequence[Mapping[str, str | None]], types: Mapping[str, pl.DataType] | None = None
+) -> pl.DataFrame:
+    """A row of typed values for each of these partitions, which all have the keys of `types`."""
+    types = types or partition_types(partitions)
+    text = {key: pl.Series([each[key] for each in partitions], dtype=pl.String) for key in types}
+    return pl.DataFrame(text).select(parsed(column(key), dtype) for key, dtype in types.items())

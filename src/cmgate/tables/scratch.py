@@ -2,11 +2,14 @@
 
 import os
 import shutil
-import stat
 import sys
 import tempfile
+import threading
 import weakref
 from typing import IO
+
+from cmgate.errors import DataError
+from cmgate.storage.location import Location
 
 
 class Scratch:
@@ -14,12 +17,18 @@ class Scratch:
 
     def __init__(self) -> None:
         self._folder: str | None = None
+        self._lock = threading.Lock()  # downloads run side by side
+
+    @property
+    def is_used(self) -> bool:
+        return self._folder is not None
 
     def path(self) -> str:
         """The path of a new, empty file."""
-        if self._folder is None:
-            self._folder = tempfile.mkdtemp(prefix="cmgate-")
-            weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        with self._lock:
+            if self._folder is None:
+                self._folder = tempfile.mkdtemp(prefix="cmgate-")
+                weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         descriptor, path = tempfile.mkstemp(dir=self._folder)
         os.close(descriptor)
         return path
@@ -36,24 +45,24 @@ _scratch = Scratch()
 _drained: dict[object, str] = {}
 
 
-def standard_input() -> str:
-    """The path of a copy of standard input."""
-    if sys.stdin not in _drained:
-        _drained[sys.stdin] = _scratch.copy(sys.stdin.buffer)
-    return _drained[sys.stdin]
+def drained(stream: Location) -> str:
+    """The path of a copy of what came through standard input or a pipe."""
+    if stream.is_stdin:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise DataError("No table came on standard input. Pipe one in, or give a path.")
+        if sys.stdin not in _drained:
+            _drained[sys.stdin] = _scratch.copy(sys.stdin.buffer)
+        return _drained[sys.stdin]
+    if _identity(stream.path) not in _drained:
+        with open(stream.path, "rb") as pipe:
+            copy = _scratch.copy(pipe)
+        _drained[_identity(stream.path)] = copy
+    return _drained[_identity(stream.path)]
 
 
-def is_pipe(mode: int) -> bool:
-    return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
-
-
-def pipe(path: str) -> str:
-    """The path of a copy of what came through a pipe."""
-    if _identity(path) not in _drained:
-        with open(path, "rb") as stream:
-            copy = _scratch.copy(stream)
-        _drained[_identity(path)] = copy
-    return _drained[_identity(path)]
+def temporary_folder() -> str:
+    """Where copies go, for a message. Asking `tempfile` can fail when the disk is full."""
+    return tempfile.tempdir or os.environ.get("TMPDIR") or "the temporary folder"
 
 
 def _identity(path: str) -> tuple[int, int, int]:

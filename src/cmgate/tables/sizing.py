@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import TypeVar
 
 import polars as pl
 
@@ -11,11 +12,15 @@ from cmgate.tables.fragment import Fragment
 from cmgate.tables.table import Part
 
 _LARGE_GROUP, _SLICE_ROWS = 1_500_000, 8_000_000
+_SLACK = 1.1
+_MOST_SCANS = 256  # in one query. Polars' time to plan one grows faster than its scans
+
+Item = TypeVar("Item")
 
 
-def part_rows(sources: Sequence[Fragment]) -> int:
+def part_rows(fragments: Sequence[Fragment]) -> int:
     """The most rows in one part. Polars decodes several whole row groups at once, or a slice."""
-    largest = max((source.largest_group for source in sources), default=0)
+    largest = max((fragment.largest_group for fragment in fragments), default=0)
     return min(table.PART_ROWS, _SLICE_ROWS) if largest > _LARGE_GROUP else table.PART_ROWS
 
 
@@ -24,20 +29,22 @@ def _share(rows: int, most: int) -> float:
     return rows / max(1, -(-rows // most))
 
 
-def shares(run: list[Fragment], most: int) -> Iterator[Sequence[Fragment]]:
-    """Neighbouring files in even groups."""
-    share = _share(sum(source.rows or 0 for source in run), most)
-    start = rows = 0
-    for at, source in enumerate(run):
-        if rows and (rows >= share or rows + (source.rows or 0) > 1.1 * most):
-            yield run[start:at]
-            start, rows = at, 0
-        rows += source.rows or 0
-    yield run[start:]
+def even_groups(
+    items: Sequence[Item], rows: Sequence[int], most: int, fewest: int = 1
+) -> Iterator[Sequence[Item]]:
+    """Neighbouring files in groups of about the same size: `fewest` or more, if they suffice."""
+    share = min(_share(sum(rows), most), sum(rows) / fewest)
+    start = held = 0
+    for at, size in enumerate(rows):
+        if held and (held >= share or held + size > _SLACK * most):
+            yield items[start:at]
+            start, held = at, 0
+        held += size
+    yield items[start:]
 
 
 def sliced(part: Part, batch: Sequence[Fragment], most: int) -> list[Part]:
-    """One large source in even slices."""
+    """One large file in even slices."""
     if len(batch) > 1 or part.rows is None or part.rows <= most:
         return [part]
     share = _share(part.rows, most)
@@ -56,7 +63,7 @@ def joined(parts: list[Part], most: int) -> Iterator[Part]:
     rows = 0
     for part in parts:
         size = most if part.rows is None else part.rows
-        if waiting and rows + size > most:
+        if waiting and (rows + size > most or len(waiting) == _MOST_SCANS):
             yield _concatenated(waiting, rows)
             waiting, rows = [], 0
         waiting.append(part)

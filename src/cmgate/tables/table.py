@@ -6,7 +6,7 @@ from typing import Protocol
 
 import polars as pl
 
-from cmgate.errors import DataError
+from cmgate.errors import CmgateError
 
 # Rows counted in one query. It keeps Polars' 32-bit counts from wrapping, paces the progress bar,
 # and bounds both the work that is repeated when a narrow key overflows and the rows with rare keys,
@@ -49,14 +49,34 @@ class Table(Protocol):
     def parquet_files(self) -> int:
         """How many files it has, if all are local Parquet, whose columns are read apart; else 0."""
 
+    @property
+    def unread_files(self) -> int:
+        """How many cloud files were left unopened, as the run's filters rule out their partitions.
+
+        Their rows are in no part, and nobody has counted them.
+        """
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether another machine with the same storage can run the parts made so far."""
+
+    def class_names(self, column: str) -> tuple[str, ...]:
+        """The names that the files' metadata gives to the classes 0, 1, 2... of a column."""
+
     def parts(self, columns: Sequence[str]) -> list[Part]:
         """All rows, in order, with just these columns, typed as in `schema`.
 
         Raises DataError if files lack one of them or conflict on it.
         """
 
+    def shares(self, columns: Sequence[str], most_rows: int, fewest: int) -> list[Part]:
+        """As `parts`, in tasks for a cluster: `fewest` or more, if there are that many files."""
+
+    def confirm_unchanged(self) -> None:
+        """Raise DataError if a file is not what it was when it was opened. Call it after a scan."""
+
     def verify(self, columns: Sequence[str], filters: Sequence[pl.Expr] = ()) -> None:
         """Raise DataError if checksums show damage, outside partitions that a filter rules out."""
 
-    def blame(self, columns: Sequence[str], error: BaseException) -> DataError:
+    def blame(self, columns: Sequence[str], error: BaseException) -> CmgateError:
         """Turn the error of a failed scan into a message that names the file and the fix."""

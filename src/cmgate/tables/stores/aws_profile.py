@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.util import find_spec
 
 from cmgate.errors import ConfigError, quoted
@@ -52,10 +53,9 @@ class AwsProfile:
 
     def identity(self) -> Callable[[], Keys] | None:
         """What gives the current keys; None if clients are to use the machine's own role."""
-        if keys := _keys_in({name: os.environ.get(name.upper(), "") for name in _KEYS}):
-            return lambda: keys
         signs_in = not _SIGN_INS.isdisjoint(self._settings)
-        if not signs_in and (keys := _keys_in(self._settings)):
+        in_environment = _keys_in({name: os.environ.get(name.upper(), "") for name in _KEYS})
+        if keys := in_environment or (None if signs_in else _keys_in(self._settings)):
             return lambda: keys
         name = quoted(self._chosen or "default")
         if self._chosen and not self._settings:
@@ -95,15 +95,13 @@ def _from_boto3(profile: str | None) -> Callable[[], Keys]:
     import boto3  # type: ignore[import-untyped]
     from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
 
-    found = []
+    credentials = cache(lambda: boto3.Session(profile_name=profile).get_credentials())
 
     def current() -> Keys:
         """boto3 renews keys that are about to expire."""
         try:
-            if not found:
-                found.append(boto3.Session(profile_name=profile).get_credentials())
-            if found[0] is not None:
-                frozen = found[0].get_frozen_credentials()
+            if credentials() is not None:
+                frozen = credentials().get_frozen_credentials()
                 return Keys(frozen.access_key, frozen.secret_key, frozen.token)
         except (BotoCoreError, ClientError) as error:
             raise ConfigError(f"Cannot sign in to AWS: {error}") from None

@@ -18,7 +18,7 @@ _DENIED = re.compile(r"ACCESS_DENIED|PERMISSION_DENIED|PermissionDenied|status 4
 class Bucket(Store):
     def __init__(self, location: Location) -> None:
         self._cloud = cloud_of(location)
-        self._listings: dict[str, Listing] = {}
+        self._listings: dict[str, Listing | None] = {}
         self._whole: set[str] = set()  # folders that were listed with all that is below them
 
     def kind(self, path: str) -> Kind | None:
@@ -43,21 +43,22 @@ class Bucket(Store):
         if not self._is_listed(folder):
             self._listings |= self._fetch(folder, recursive=True)
             self._whole.add(folder)
-        return self._listings.get(folder, {})
+        return self._listings.get(folder) or {}
 
-    def glance(self, folders: Sequence[str]) -> list[Listing]:
-        unknown = [f for f in folders if f not in self._listings and not self._is_listed(f)]
+    def glance(self, folders: Sequence[str]) -> list[Listing | None]:
+        known = self._listings
+        unknown = list({f for f in folders if f not in known and not self._is_listed(f)})
         if unknown:
             with ThreadPoolExecutor(REQUESTS) as pool:
                 self._listings.update(zip(unknown, pool.map(self._glance, unknown), strict=True))
-        return [self._listings.get(folder, {}) for folder in folders]
+        return [self._listings.get(folder) for folder in folders]
 
-    def _glance(self, folder: str) -> Listing:
+    def _glance(self, folder: str) -> Listing | None:
         try:
-            return self._fetch(folder, recursive=False).get(folder, {})
+            return self._fetch(folder, recursive=False).get(folder)
         except OSError as error:
             if _DENIED.search(str(error)):
-                return {}
+                return None
             raise
 
     def _is_listed(self, folder: str) -> bool:
@@ -70,7 +71,10 @@ class Bucket(Store):
         listings: dict[str, dict[str, Kind]] = {}
         # A folder comes after an object of the same name, and so takes its place.
         for each in sorted(found, key=lambda each: (each.path, not each.is_file)):
-            parent, name = self.split(folder + each.path.removeprefix(key))
+            path = folder + each.path.removeprefix(key)
+            parent, name = self.split(path)
+            if recursive and not each.is_file:
+                listings.setdefault(path, {})
             listings.setdefault(parent, {})[name] = "file" if each.is_file else "folder"
         return dict(listings)
 

@@ -24,17 +24,19 @@ class Disk(Store):
     def listing(self, folder: str) -> Listing:
         real = self._real_folder(folder)
         if real not in self._listings:
+            if self.kind(folder) != "folder":
+                return {}
             with os.scandir(folder or os.curdir) as found:
                 entries = sorted(found, key=lambda entry: entry.name)
             self._listings[real] = {e.name: "folder" if e.is_dir() else "file" for e in entries}
         return self._listings[real]
 
-    def glance(self, folders: Sequence[str]) -> list[Listing]:
+    def glance(self, folders: Sequence[str]) -> list[Listing | None]:
         return [self._glance(folder) for folder in folders]
 
-    def _glance(self, folder: str) -> Listing:
+    def _glance(self, folder: str) -> Listing | None:
         try:
-            return self.listing(folder) if self.kind(folder) == "folder" else {}
+            return self.listing(folder) if os.path.isdir(folder) else None
         except PermissionError:
             return {}
 
@@ -44,19 +46,20 @@ class Disk(Store):
         return pyarrow.OSFile(os.fsencode(path))
 
     def stream(self, path: str) -> IO[bytes]:
-        if not stat.S_ISREG(os.stat(path).st_mode):  # a pipe would never answer
-            raise OSError("it is not a file")
+        _regular(path)
         return open(path, "rb")
 
     def version(self, path: str) -> Hashable:
         # Unlike the time of modification, that of change cannot be set back.
-        status = os.stat(path)
+        status = _regular(path)
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def real(self, path: str) -> str:
         folder, name = os.path.split(path)
         if name in ("", os.curdir, os.pardir) or os.path.islink(path):
-            return os.path.realpath(path)
+            real = os.path.realpath(path)
+            # The link of an open descriptor still works when its file has been deleted.
+            return real if os.path.exists(real) else os.path.abspath(path)
         return os.path.join(self._real_folder(folder), name)
 
     def _real_folder(self, folder: str) -> str:
@@ -68,4 +71,11 @@ class Disk(Store):
         return os.path.join(folder, *names)
 
     def split(self, path: str) -> tuple[str, str]:
-        return os.path.split(path)
+        return os.path.split(path.rstrip(os.sep) or path)
+
+
+def _regular(path: str) -> os.stat_result:
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):  # a pipe in a folder would never answer
+        raise OSError("it is not a file")
+    return status

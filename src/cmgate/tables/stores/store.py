@@ -22,13 +22,13 @@ class Store(ABC):
 
     @abstractmethod
     def listing(self, folder: str) -> Listing:
-        """What is in a folder whose files are to be read."""
+        """What is in a folder whose files are to be read; nothing if there is no such folder."""
 
     @abstractmethod
-    def glance(self, folders: Sequence[str]) -> list[Listing]:
-        """What is in each of some folders that may not exist, such as a table's log.
+    def glance(self, folders: Sequence[str]) -> list[Listing | None]:
+        """What is in each of some folders such as a table's log; None where there is none.
 
-        A folder that is closed to this user counts as empty, as access often ends at the data.
+        It is no failure if this user may not look, as access often ends at the data.
         """
 
     @abstractmethod
@@ -47,6 +47,10 @@ class Store(ABC):
         """A file's content, or its first `size` bytes."""
         with self.stream(path) as file:
             return file.read() if size is None else file.read(size)
+
+    def reads_in_place(self, path: str) -> bool:
+        """Whether to fetch parts of this Parquet file as they are needed, and not all of it."""
+        return True
 
     def real(self, path: str) -> str:
         """The one name of a file or folder that has several."""

@@ -13,9 +13,11 @@ from urllib.request import Request, urlopen
 
 from cmgate.tables.stores.store import Kind, Listing, Store
 
+_DOWNLOADED = 32 << 20  # bytes, up to which one request for the whole file is the quicker way
 _TIMEOUT_SECONDS = 60
 _PAUSES = (0.2, 1.0)  # seconds before each further attempt
 _TRANSIENT = (408, 429, 500, 502, 503, 504)
+_VERSION_HEADERS = ("Content-Range", "ETag", "Last-Modified")
 _ABSENT = (404, 410)
 _AS_TYPED = "%/:=&?~+!$,;'@()*[]"
 
@@ -33,10 +35,13 @@ class WebServer(Store):
     def listing(self, folder: str) -> Listing:
         return {}
 
-    def glance(self, folders: Sequence[str]) -> list[Listing]:
-        return [{} for _ in folders]
+    def glance(self, folders: Sequence[str]) -> list[Listing | None]:
+        return [None for _ in folders]
 
-    def ranged_size(self, url: str) -> int | None:
+    def reads_in_place(self, path: str) -> bool:
+        return "@" not in urlsplit(path).netloc and (self._ranged_size(path) or 0) > _DOWNLOADED
+
+    def _ranged_size(self, url: str) -> int | None:
         """The file's size, if the server serves parts of it."""
         with _get(url, "0-0") as response:
             size = response.headers.get("Content-Range", "").rpartition("/")[2]
@@ -45,14 +50,16 @@ class WebServer(Store):
     def open(self, path: str) -> Any:
         import pyarrow
 
-        return pyarrow.PythonFile(_Ranges(path, self.ranged_size(path) or 0), mode="r")
+        return pyarrow.PythonFile(_Ranges(path, self._ranged_size(path) or 0), mode="r")
 
     def stream(self, path: str) -> IO[bytes]:
         return io.BufferedReader(_Body(_get(path)))
 
     def version(self, path: str) -> Hashable:
         with _get(path, "0-0") as response:
-            return tuple(map(response.headers.get, ("Content-Range", "ETag", "Last-Modified")))
+            # A server without ranges may make each answer anew. Its file is downloaded once.
+            ranged = response.status == HTTPStatus.PARTIAL_CONTENT
+            return ranged and tuple(map(response.headers.get, _VERSION_HEADERS))
 
 
 def _get(url: str, byte_range: str | None = None) -> HTTPResponse:
@@ -112,6 +119,12 @@ class _Ranges(io.RawIOBase):
 
     def __init__(self, url: str, size: int) -> None:
         self._url, self._size, self._at = url, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._at = offset + (0, self._at, self._size)[whence]

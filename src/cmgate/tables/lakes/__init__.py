@@ -1,0 +1,1 @@
+"""Table formats whose folders also hold old versions of rows: Delta, Iceberg and the like."""
