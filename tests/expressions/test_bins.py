@@ -60,3 +60,8 @@ def test_periods_are_in_utc(period, expected):
 def test_wrong_bins(spec):
     with pytest.raises(ConfigError, match="bins of 'x'"):
         binned(Table({"x": [1]}).columns, "x", spec)
+
+
+def test_too_many_edges_are_refused_by_the_limit():
+    with pytest.raises(ConfigError, match="1,001 edges, and the limit is 1,000"):
+        binned(Table({"x": [1]}).columns, "x", list(range(1001)))

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from cmgate.errors import ConfigError, DataError
+from cmgate.expressions import names
 from cmgate.expressions.names import find_column
 from tests.expressions.tables import AS_OF, Table
 
@@ -111,3 +112,10 @@ def test_conditions_and_windows_skip_partitions(tmp_path, hive_schema):
         assert "day=2027-01-01" in plan
         assert "day=2027-01-20" not in plan
         assert "other sources" not in plan
+
+
+def test_looking_up_many_columns_folds_each_name_once(monkeypatch):
+    table, calls, folded = Table({f"C{i}": [i] for i in range(2000)}), [], names.folded
+    monkeypatch.setattr(names, "folded", lambda name: calls.append(name) or folded(name))
+    assert all(table.columns.has(f"c{i}") for i in range(2000))
+    assert len(calls) < 10 * 2000

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from datetime import UTC, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import polars as pl
@@ -206,6 +207,11 @@ def test_every_function_builds():
         takes = function.takes[: len(function.takes) - function.optional]
         sql = f"{name}({', '.join(arguments.get(kind, '2') for kind in takes)})"
         assert Table(TYPED, out=sql).columns.get("out").dtype != pl.Null, sql
+
+
+def test_the_manual_lists_every_function():
+    page = (Path(__file__).parents[2] / "docs" / "shaping.md").read_text(encoding="utf-8")
+    assert [name for name in FUNCTIONS if f"`{name}`" not in page] == []
 
 
 def test_formulas():

@@ -1,12 +1,13 @@
 """A table's columns by name: its own, their fields, and those that the gate derives."""
 
 from collections.abc import Mapping, Set
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
 import polars as pl
 
-from cmgate.errors import ConfigError, DataError, listing, quoted, suggestion
+from cmgate.errors import CmgateError, ConfigError, DataError, listing, quoted, suggestion
 from cmgate.expressions.coerce import Coercer, Peek, stored_kind
 from cmgate.expressions.compare import compare, joined
 from cmgate.expressions.names import NameIndex, column
@@ -14,6 +15,7 @@ from cmgate.expressions.nesting import field_paths, reach, storage
 from cmgate.expressions.rules import Value
 from cmgate.expressions.sql import blaming, parse
 from cmgate.expressions.sql_compiler import Compiler
+from cmgate.expressions.sql_parser import Call
 from cmgate.expressions.terms import Term
 
 _MOST_STEPS = 30  # derived columns, each made from the next
@@ -104,6 +106,19 @@ class Columns:
         """True on the rows that the SQL selects, and false or null on the others."""
         with blaming(sql, setting):
             return self._compiler.condition(parse(sql, setting), filtering=True)
+
+    def conjuncts(self, sql: str) -> list[Value]:
+        """Those of the conditions joined by AND in the SQL that this table's columns can answer."""
+        found: list[Value] = []
+        pending = [parse(sql, "where")]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, Call) and node.op == "AND":
+                pending += node.args
+            else:
+                with suppress(CmgateError), blaming(sql, "where"):
+                    found.append(self._compiler.condition(node, filtering=True))
+        return found
 
     def numeric(self, sql: str, setting: str) -> Value:
         """The number that the SQL gives for each row."""

@@ -44,3 +44,11 @@ def placements(label, score):
     positives, negatives = score[label == 1], score[label == 0]
     wins = (positives[:, None] > negatives) + 0.5 * (positives[:, None] == negatives)
     return wins.mean(axis=1), wins.mean(axis=0)
+
+
+def delong(frame, paired):
+    """The variance of the AUC of `score`, or of its change from that of `old`."""
+    label = frame["label"].to_numpy()
+    own, other = (placements(label, frame[name].to_numpy()) for name in ("score", "old"))
+    sides = [a - b * paired for a, b in zip(own, other, strict=True)]
+    return sum(side.var(ddof=1) / len(side) for side in sides)

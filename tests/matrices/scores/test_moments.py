@@ -7,7 +7,7 @@ from sklearn import metrics as sk
 
 from cmgate.counting import influences, ranking
 from cmgate.matrices.scores import measure
-from tests.matrices.scores.tables import entries, placements, scored
+from tests.matrices.scores.tables import delong, entries, scored
 
 PAIRED = {"baseline": {"score": "old"}}
 
@@ -28,13 +28,6 @@ def moments(monkeypatch):
         return counts.classes.filter(pl.col("class") == "1") if of_class else counts.totals
 
     return run
-
-
-def delong(frame, paired):
-    label = frame["label"].to_numpy()
-    own, other = (placements(label, frame[name].to_numpy()) for name in ("score", "old"))
-    sides = [a - b * paired for a, b in zip(own, other, strict=True)]
-    return sum(side.var(ddof=1) / len(side) for side in sides)
 
 
 @pytest.mark.parametrize(("rows", "within"), [(300, 1e-9), (6000, 0.02)])
