@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from cmgate.errors import DataError
+from cmgate.tables.formats.options import ReadOptions
 from cmgate.tables.fragment import READ_ERRORS
 from cmgate.tables.open_table import open_table
 
@@ -34,7 +35,7 @@ def read():
     """Read a table as an engine does, and hold it to its schema and its row counts."""
 
     def collect(data, columns=None, encoding=None):
-        table = open_table(data, WANTED, encoding)
+        table = open_table(data, WANTED, ReadOptions(encoding))
         columns = columns or table.schema.names()
         parts = table.parts(columns)
         table.verify(columns)

@@ -5,8 +5,6 @@ The command line asks this too, before Polars is loaded, to know which files it 
 
 import re
 
-from cmgate.storage.saved_results import is_result as is_result
-
 _MARKER = re.compile(
     r"_SUCCESS|_(common_|spark_)?metadata|_(started|committed)_.*|.*(\.crc|\$folder\$)"
 )
