@@ -1,19 +1,16 @@
 """Metrics of scores, in scans of their own once the classes and segments are known."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 
 import polars as pl
 
 from cmgate.counting.engine import Rows
 from cmgate.errors import quoted
 from cmgate.expressions.columns import Columns
-from cmgate.gate.model import Gate
-from cmgate.matrices.demands import Demand, ScoredModel
+from cmgate.matrices.demands import ScoredModel
 from cmgate.matrices.evaluation import Evaluation
 from cmgate.matrices.segments import Segments
 from cmgate.matrices.single_label import SingleLabel
-from cmgate.planning.outputs.model_output import Model
 
 
 def with_score_metrics(
@@ -29,20 +26,6 @@ def with_score_metrics(
     from cmgate.matrices.scores.measure import measure
 
     return measure(models, rows, columns, segments, outcomes)
-
-
-def with_scores(
-    measured: Evaluation,
-    demand: Demand,
-    rows: Rows,
-    segments: Segments,
-    outcomes: SingleLabel,
-    model: Model,
-    gate: Gate,
-) -> Evaluation:
-    columns = Columns(rows.name, rows.schema, rows.peek, gate.derive, datetime.now(UTC))
-    scored = ScoredModel(measured, demand, model, gate)
-    return with_score_metrics([scored], rows, columns, segments, outcomes)[0]
 
 
 def reversed_scores(measured: Evaluation) -> Iterator[str]:
