@@ -106,11 +106,11 @@ def _readings(lines: list[str], start: int) -> Iterator[Header]:
             if not is_empty(cells):
                 end = start + reader.line_num
                 header = Header(cells, separator, start, end, _first_rows(lines[end:], separator))
-                row_names = _has_row_names(header, is_quoted=line.startswith('"'))
+                row_names = _has_row_names(header, [line, *lines[end : end + 1]])
                 yield replace(header, cells=["", *cells]) if row_names else header
 
 
-def _has_row_names(header: Header, is_quoted: bool) -> bool:
+def _has_row_names(header: Header, first_lines: list[str]) -> bool:
     """Whether each row starts with a name that the header leaves out, as R's write.table does.
 
     A stray separator in every row looks the same, and would shift the columns. So the names must
@@ -123,11 +123,12 @@ def _has_row_names(header: Header, is_quoted: bool) -> bool:
     names = [row[0].strip() for row in rows]
     if len(set(names)) < len(names) or not any(row[-1].strip() for row in rows):
         return False
-    if is_quoted:
-        return True
+    quoted = [line.startswith('"') for line in first_lines]
     numbers = [int(name) for name in names if name.isdecimal() and len(name) < 20]
-    rising = len(numbers) == len(names) > 2 and all(a < b for a, b in pairwise(numbers))
-    return rising and not _LIKE_AN_ID.fullmatch(header.names[0])
+    if len(numbers) < len(names):
+        return all(quoted) and len(rows) > 1
+    rising = len(numbers) > 2 and all(a < b for a, b in pairwise(numbers))
+    return quoted[0] or (rising and not _LIKE_AN_ID.fullmatch(header.names[0]))
 
 
 def _first_rows(lines: list[str], separator: str) -> list[list[str]]:
