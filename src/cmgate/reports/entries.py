@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from cmgate.reports.escaping import replaced as replaced
 from cmgate.reports.wording import limit_words
 from cmgate.result.run_result import RunResult
 

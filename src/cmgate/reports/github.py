@@ -10,7 +10,6 @@ from cmgate.errors import CmgateError, counted
 from cmgate.reports import View, render
 from cmgate.reports.escaping import printable
 from cmgate.reports.sharing import for_sharing
-from cmgate.reports.sharing import in_github_actions as is_running  # noqa: F401
 from cmgate.reports.wording import ESTIMATES, entry_place, shortened
 
 if TYPE_CHECKING:

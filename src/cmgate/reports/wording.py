@@ -1,15 +1,13 @@
 """The words and numbers that all reports share."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from cmgate.errors import counted
-from cmgate.reports.escaping import ESCAPES as ESCAPES
-from cmgate.reports.escaping import guard_line_starts as guard_line_starts
-from cmgate.reports.escaping import pasteable_yaml as pasteable_yaml
-from cmgate.reports.escaping import printable as printable
+from cmgate.reports.escaping import printable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -56,9 +54,9 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def amount(value: Any) -> str:
-    """A count of rows, or a sum of weights."""
-    whole = value is not None and float(value).is_integer()
-    return number(int(value) if whole else value, 1)
+    """A count of rows, or a sum of weights or of probabilities."""
+    whole = value is not None and math.isclose(value, round(value, 0), rel_tol=1e-6)
+    return number(round(value) if whole else value, 1)
 
 
 def metric_value(metric: str, value: float | None, digits: int = 3) -> str:
@@ -197,7 +195,7 @@ def outcome(result: "RunResult") -> str:
     return f"{', '.join(parts)}{',' if len(parts) > 1 else ''} on {rows}{estimated}"
 
 
-def verdict_line(result: "RunResult", width: int | None = None) -> str:
+def verdict_line(result: "RunResult") -> str:
     """The verdict and the worst breach, in one printable line for a log or a chat message."""
     name = f" {shortened(result.name, _LONGEST_PART)}" if result.name else ""
     parts = [f"{verdict_word(result)}{name}: {outcome(result)}", worst_words(result)]

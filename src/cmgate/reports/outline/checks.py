@@ -82,11 +82,11 @@ def _entry(entry: dict[str, Any], check_status: str) -> list[Block]:
 def _explanation(explanation: Explanation, errors: str) -> list[Block]:
     confusions = [
         f"actual {cell['actual']}, predicted {cell['predicted'] or '(invalid)'}: "
-        f"{counted(cell['count'], 'row')}, {percent(cell['share'])} of the {errors}"
+        f"{counted(round(cell['count']), 'row')}, {percent(cell['share'])} of the {errors}"
         for cell in explanation["confusions"]
     ]
     carriers = [
-        f"{carrier['label']}: {counted(carrier['errors'], 'row')}, "
+        f"{carrier['label']}: {counted(round(carrier['errors']), 'row')}, "
         f"{percent(carrier['share'])} of the {errors} in {percent(carrier['row_share'])} of the"
         " support"
         for carrier in explanation["segments"]

@@ -76,6 +76,8 @@ def headline(result: RunResult) -> list[str]:
     """The usual metrics, those that the user named, and those of scores."""
     names = result.metrics.columns
     usual = [name if name in names else f"{name}_macro" for name in _HEADLINE]
+    if not result.run.get("labelled", True) and not result.run.get("estimated"):
+        usual.append("selection_rate")
     if result.rows and result.rows.get("abstained"):
         usual.append("coverage")
     named = [*selection.focus(result), *(check["metric"] for check in result.summary)]
