@@ -68,8 +68,8 @@ def test_every_metric_counts_what_its_command_prints(table, judge, task, columns
         for at, m in enumerate(METRICS)
         if task in m.tasks and m.needs <= provided
     ]
-    roles = {"prediction": baseline} | ({"score": "score"} if "score" in columns else {})
-    result = judge(checks, columns=columns, baseline=roles)
+    roles = {"prediction": baseline} | ({"score": "old_score"} if "score" in columns else {})
+    result = judge(checks, columns=columns, baseline=roles, derive={"old_score": "score * 0.9"})
     failed = result.checks.filter(status="fail")
     assert failed.height > len(checks) / 2
     for at, errors in failed.select("check", "errors").iter_rows():

@@ -5,12 +5,20 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from cmgate.counting.count import count
+from cmgate.counting.tally import Tallies
 from cmgate.dataset.source import Source
 from cmgate.gate.model import Gate
 from cmgate.matrices.evaluation import Comparison
 from cmgate.matrices.scanned import ScannedTable
+from cmgate.planning.plan import Plan
 
-Scan = Callable[[Source], ScannedTable]  # scans other rows, for what is demanded of the baseline
+Count = Callable[[Source, Plan], Tallies]
+Scan = Callable[["OpenBaseline"], ScannedTable]  # of other rows, for what the baseline must give
+
+
+def count_alone(source: Source, plan: Plan) -> Tallies:
+    return count(source.rows, plan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +30,7 @@ class OpenBaseline:
     paired: Gate | None = None  # reads a paired baseline's columns from those rows
     flags: Mapping[str, pl.Expr] = field(default_factory=dict)  # for that scan to count
     other_rows: Source | None = None  # of an independent sample in a table
+    count: Count = count_alone  # many windows of one table may share a scan
 
 
 def alone(source: Source, *warnings: str) -> OpenBaseline:

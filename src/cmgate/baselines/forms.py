@@ -17,6 +17,12 @@ def open_baseline(source: Source, demand: Demand, opener: Opener) -> OpenBaselin
     baseline = source.gate.baseline
     if baseline is None:
         return alone(source)
+    if baseline.recent:
+        from cmgate.baselines.recent import recent_windows, recorded_runs
+
+        if baseline.history:
+            return recorded_runs(source, Location(baseline.history).path, baseline.recent)
+        return recent_windows(source)
     name = _in_words(baseline)
     if baseline.path and not any(lookup.exists(Location(path)) for path in baseline.path):
         if baseline.if_missing == "error":

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cmgate.baselines.baseline import OpenBaseline, Scan
+from cmgate.baselines.baseline import OpenBaseline, Scan, alone
 from cmgate.baselines.doubts import doubts_about
 from cmgate.baselines.independent import SAME_COUNTS, independent, same_counts
 from cmgate.baselines.paired import baseline_is_candidate, pair
@@ -23,7 +23,7 @@ def other_model(source: Source, name: str, demand: Demand, opener: Opener) -> Op
     gate, baseline = source.gate, source.gate.baseline
     assert baseline is not None
     by_id = baseline.paired and bool(gate.columns.id)
-    other = _without_absent_scores(_open(source, baseline, by_id, opener), demand)
+    other = _without_absent_scores(_open(source, baseline, by_id, opener), demand).expanded()
 
     same_table = not baseline.path or (
         bool(source.rows.files) and other.rows.files == source.rows.files
@@ -57,7 +57,7 @@ def _unpaired(
     flags = {_SHARED: source.columns.condition(where).expr} if same_table and where else {}
 
     def compare(table: ScannedTable, scan: Scan) -> Comparison:
-        theirs = scan(other)
+        theirs = scan(alone(other))
         baseline, shared = theirs.measured[0], table.flags.get(_SHARED)
         same = same_counts(table.measured[0], baseline)
         if shared and same and same_model:
@@ -107,11 +107,7 @@ def _gate_of(gate: Gate, baseline: Baseline) -> Gate:
 def _without_absent_scores(source: Source, demand: Demand) -> Source:
     """Another table need not have the gate's score, unless a check compares scores."""
     roles, baseline = source.gate.columns, source.gate.baseline
-    needed = (
-        not roles.prediction
-        or (baseline and baseline.score)
-        or any("score" in w.metric.needs for w in demand.required)
-    )
+    needed = not roles.prediction or (baseline and baseline.score) or demand.needed
     if needed or all(map(source.columns.has, model_columns(roles))):
         return source
     return source.with_roles(score=None)

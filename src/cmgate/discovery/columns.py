@@ -14,7 +14,7 @@ from cmgate.discovery.target import Side
 from cmgate.errors import ConfigError, DataError, counted, listing
 from cmgate.expressions.columns import Columns
 from cmgate.expressions.dates import are_times
-from cmgate.expressions.names import find_column
+from cmgate.expressions.names import find_column, folded
 from cmgate.expressions.numbers import are_numbers
 from cmgate.expressions.rules import Rule, Value
 from cmgate.planning.main_scan import LISTED, segment_key
@@ -117,6 +117,10 @@ def _column(name: str, sides: Sequence[Side], surveys: Sequence[Survey], named: 
     values, distinct = seen.sample[name], max(found.distinct[name] for found in surveys)
     if seen.distinct[name] < 2:
         raise _Skip("has one value")
+    if folded(name) in leaks.sources_of_outcomes(source.gate) and leaks.decides(
+        values, seen.outcomes
+    ):
+        raise _Skip("the label or the model's output is derived from it")
     given = find_column(name, source.gate.bins)
     cut: Cut = source.gate.bins[given] if given else None
     ordered = None if given else _ordered(name, values, sides[0])

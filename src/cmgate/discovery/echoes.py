@@ -20,7 +20,7 @@ from cmgate.metrics.intervals.bounds import Floats
 from cmgate.planning.plan import Key
 
 MOST_FINDINGS = 50
-_AT_ONCE, _WORD, _MOST_SCANS = 192, 64, 3
+_AT_ONCE, WORD, _MOST_SCANS = 192, 64, 3
 # Large segments that cross each other split the rows into many kinds. Their entropy, in bits,
 # is kept low enough for the tally of a large table to stay small.
 _MOST_BITS, _SMALL_TABLE = 20, 500_000
@@ -69,21 +69,19 @@ def without_echoes(
 def _overlaps(side: Side, position: int, cells: Cells, codes: Integers) -> _Overlaps:
     keys = {
         f"m{start}": Key(
-            "segments", _members(cells, position, codes[start : start + _WORD]), pl.UInt64()
+            "segments", members(cells, position, codes[start : start + WORD]), pl.UInt64()
         )
-        for start in range(0, len(codes), _WORD)
+        for start in range(0, len(codes), WORD)
     }
     tallies = count(side.source.rows, side.keyed(keys, [tuple(keys)]))
     tally = tally_of(tallies, tuple(keys)).frame.drop_nulls(STATE)
     words = [tally[key].to_numpy() for key in keys]
     weights = Weights.of(tally)
-    kinds = [
-        np.flatnonzero(words[i // _WORD] & np.uint64(1 << i % _WORD)) for i in range(len(codes))
-    ]
+    kinds = [np.flatnonzero(words[i // WORD] & np.uint64(1 << i % WORD)) for i in range(len(codes))]
     return _Overlaps(weights, [(at, weights.take(at)) for at in kinds])
 
 
-def _members(cells: Cells, position: int, codes: Integers) -> pl.Expr:
+def members(cells: Cells, position: int, codes: Integers) -> pl.Expr:
     """A bit for each of these segments, set on the rows that are in it."""
     bits = np.uint64(1) << np.arange(len(codes), dtype=np.uint64)
     masks = []

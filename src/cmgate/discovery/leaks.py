@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import polars as pl
 
 from cmgate.dataset.source import CONVENTIONAL, model_columns
-from cmgate.expressions.names import find_column
+from cmgate.expressions.names import find_column, folded
 from cmgate.expressions.sql import named_columns
 from cmgate.expressions.values import class_name
 from cmgate.gate.model import Gate
@@ -48,19 +48,36 @@ def by_role(gate: Gate, names: Sequence[str]) -> dict[str, str]:
         "the weight": [roles.weight],
         "the count": [roles.count],
         "the id": roles.id or [],
+        "the cluster": roles.cluster or [],
     }
     reasons: dict[str, str] = {}
     for role, given in (outcomes | others).items():
         for name in filter(None, given):
             reasons.setdefault(find_column(name, names) or name, role)
     for role, given in outcomes.items():
-        own = {find_column(n, names) or n for n in lineage(filter(None, given), gate.derive)}
-        for name in names:
-            if name in own:
-                reasons.setdefault(name, f"{role} is derived from it")
-            elif own & {find_column(n, names) or n for n in lineage([name], gate.derive)[1:]}:
+        own = {folded(name) for name in filter(None, given)}
+        for name in gate.derive:
+            if own & set(map(folded, lineage([name], gate.derive)[1:])):
                 reasons.setdefault(name, f"derived from {role}")
     return reasons
+
+
+def sources_of_outcomes(gate: Gate) -> set[str]:
+    """The columns, folded, that a derived label or prediction is made from.
+
+    One may be a score that gives the outcome away, or a country that only chooses a cutoff. Their
+    values tell which.
+    """
+    roles, theirs = gate.columns, model_columns(gate.baseline) if gate.baseline else []
+    outcomes = [*filter(None, [roles.label]), *model_columns(roles), *theirs]
+    return {folded(name) for name in lineage(outcomes, gate.derive)}
+
+
+def decides(values: pl.Series, outcomes: Sequence[pl.Series]) -> bool:
+    """Whether a column that an outcome is derived from settles most of that outcome."""
+    if not outcomes or values.n_unique() > len(values) / _FEWEST_ROWS:
+        return True
+    return any(share_explained(values, outcome) > 0.5 for outcome in outcomes)
 
 
 def by_name(name: str) -> str | None:

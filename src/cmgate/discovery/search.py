@@ -13,6 +13,7 @@ from cmgate.baselines.forms import open_baseline
 from cmgate.counting.engine import Progress
 from cmgate.discovery.cells import Cells, count_cells
 from cmgate.discovery.checks import check_for
+from cmgate.discovery.clusters import MOST_TESTED, across_clusters
 from cmgate.discovery.columns import choose
 from cmgate.discovery.echoes import Distinct, without_echoes
 from cmgate.discovery.leaks import lineage
@@ -23,6 +24,7 @@ from cmgate.errors import ConfigError, DataError, quoted
 from cmgate.gate.load import Config, load_gate
 from cmgate.gate.model import Gate
 from cmgate.matrices.demands import Demand
+from cmgate.metrics.counts import BUCKET
 from cmgate.pipeline.assemble import assemble
 from cmgate.pipeline.opening import open_predictions
 from cmgate.pipeline.request import Request
@@ -77,6 +79,8 @@ def discover(
             f"The baseline {measurement.baseline_name} has no rows to search. Give the baseline's"
             " table or its column (--baseline, --baseline-prediction), not a saved result."
         )
+    if "actual" not in found.plan.outcomes:
+        raise ConfigError("discover looks for errors, so it needs labels. Name them with --label.")
     for measured in filter(None, (measurement.baseline, measurement.candidate)):
         compared = measurement.baseline is not None
         target = Target.settle(wanted, gate, measured, compared, measurement.paired)
@@ -92,6 +96,10 @@ def discover(
             f"{source.rows.name}: {wanted.name} is undefined in every segment, so there is nothing"
             " to search. Check the rows that are kept and their weights, or change --metric."
         )
+    complete, clustered = True, BUCKET in found.plan.outcomes
+    if clustered:
+        complete = len(suspects.z) <= MOST_TESTED
+        suspects = across_clusters(sides, cells, suspects, target.design)
     distinct = without_echoes(sides, cells, suspects, target.design, choice.stored)
 
     result = assemble(found, measurement, Verdicts(), request, run.inputs)
@@ -105,12 +113,16 @@ def discover(
     )
     findings = _findings(target, result, cells, suspects, distinct, gate, settings)
     warnings = list(result.warnings)
-    if compared and regressed(target.design, suspects.whole) >= suspects.threshold:
+    if (
+        compared
+        and not clustered
+        and regressed(target.design, suspects.whole) >= suspects.threshold
+    ):
         warnings.append(
             f"Over all rows, {wanted.name} got worse by {abs(target.value(suspects.whole)):.3g}."
             " Only segments that lost more than the rest are listed."
         )
-    if not distinct.complete:
+    if not (complete and distinct.complete):
         warnings.append(
             "More segments may be weak than are listed. To see them, leave these out with --where,"
             " or name fewer --columns."

@@ -138,6 +138,25 @@ def worse(design: Design, inside: Floats, outside: Floats) -> Floats:
         return np.minimum(regressed(design, inside), _safe(design, z))
 
 
+def worse_across_clusters(design: Design, inside: Floats, whole: Floats) -> Floats:
+    """`worse`, with clusters as the units. The sums have an axis of clusters before their last two.
+
+    It is the score test with a cluster-robust (sandwich) variance: each cluster's residuals are
+    taken around the rate of all rows, summed, and held against their own spread. Since z is then
+    at most the root of the number of clusters, a few bad clusters make no weak segment.
+    """
+    residuals: Floats = np.zeros(1)
+    with np.errstate(all="ignore"):
+        for side, sign in [(NOW, 1)] if design == "alone" else [(NOW, 1), (BEFORE, -1)]:
+            rate = Share.of(whole.sum(axis=0), side).rate
+            for sums, towards in ((inside, sign), (remainder(whole, inside), -sign)):
+                share = Share.of(sums, side)
+                size = share.total.sum(axis=-1, keepdims=True)
+                residuals = residuals + towards * (share.bad - rate * share.total) / size
+        z: Floats = np.sum(residuals, -1) / np.sqrt(np.sum(np.square(residuals), -1))
+        return np.nan_to_num(z)
+
+
 def worse_than_both(design: Design, both: Floats, *others: Floats) -> Floats:
     """z for "worse where two weaknesses meet than they add up to", in rates and in odds.
 

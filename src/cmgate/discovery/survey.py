@@ -9,6 +9,7 @@ import polars as pl
 from cmgate.counting.count import count, tally_of
 from cmgate.counting.tally import MAX, Tallies, Tally
 from cmgate.discovery.target import Side
+from cmgate.explain.table_columns import within_calendar
 from cmgate.expressions.values import is_text
 from cmgate.matrices.single_label import SingleLabel
 from cmgate.planning.main_scan import SIDES
@@ -32,6 +33,8 @@ def survey(side: Side, names: Sequence[str]) -> Survey:
     values = {}
     for i, value in enumerate(map(columns.get, names)):
         values[f"c{i}"] = value.expr.cast(pl.String) if is_text(value.dtype) else value.expr
+        if isinstance(value.dtype, pl.Date | pl.Datetime):
+            values[f"c{i}"] = within_calendar(value.expr, value.dtype)
     more = {"stands for": plan.measures.get("count", pl.lit(1))}
     if isinstance(side.scan.outcomes, SingleLabel):
         more |= {name: pl.col(f"cmgate:{name}") for name in _OUTCOMES}

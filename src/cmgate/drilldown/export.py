@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 import polars as pl
 
 from cmgate.errors import CmgateError
+from cmgate.explain.table_columns import within_calendar
 from cmgate.reports import View
 from cmgate.reports.csv import spreadsheet_changes
 from cmgate.reports.escaping import ESCAPES, guard_line_starts, on_one_line
@@ -27,9 +28,14 @@ def _batches(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
 
 
 def _portable(value: pl.Expr, dtype: object) -> pl.Expr:
-    """Bytes as hexadecimal, at any depth: neither JSON nor CSV can hold them."""
+    """In types that JSON and CSV can hold, at any depth: bytes are hexadecimal."""
     if dtype == pl.Binary:
         return value.bin.encode("hex")
+    if isinstance(dtype, pl.Date | pl.Datetime):
+        return within_calendar(value, dtype)
+    if isinstance(dtype, pl.Map) and not (dtype.key == pl.String and dtype.value.is_numeric()):
+        entry = pl.Struct({"key": dtype.key, "value": dtype.value})
+        return _portable(value.map.entries(), pl.List(entry))
     if isinstance(dtype, pl.List | pl.Array):
         items = value.arr.to_list() if isinstance(dtype, pl.Array) else value
         return items.list.eval(_portable(pl.element(), dtype.inner))

@@ -10,7 +10,8 @@ from cmgate.counting.local_engine import LocalRows
 from cmgate.counting.tally import Tallies
 from cmgate.drilldown.query import Filters, Query, narrowed
 from cmgate.drilldown.sorting import Sorter
-from cmgate.errors import ConfigError, DataError, listing
+from cmgate.errors import ConfigError, listing
+from cmgate.explain.table_columns import own_columns, readable
 from cmgate.expressions.names import column
 from cmgate.gate.load import load_gate
 from cmgate.matrices.evaluation import Comparison
@@ -20,7 +21,6 @@ from cmgate.pipeline.opening import open_predictions
 from cmgate.pipeline.request import Request
 from cmgate.pipeline.run import measure
 from cmgate.pipeline.wanted import checked
-from cmgate.planning.main_scan import LISTED
 from cmgate.planning.score_scans import labelled
 
 _RIGHT, _LEAN, _COUNT = "cmgate:right", "cmgate:lean", "cmgate:count"
@@ -43,24 +43,6 @@ def need_local(rows: Rows | None) -> None:
         )
 
 
-def readable(rows: Rows) -> list[str]:
-    """The table's columns, but for those that its files lack or disagree on."""
-
-    def can_read(names: list[str]) -> bool:
-        try:
-            rows.size(names)
-        except DataError:
-            return False
-        return True
-
-    names = _own(rows)
-    return names if can_read(names) else [name for name in names if can_read([name])]
-
-
-def _own(rows: Rows) -> list[str]:
-    return [name for name in rows.schema if name != LISTED and not name.startswith("cmgate:")]
-
-
 def pick_for(request: Request, query: Query) -> Picked:
     if request.engine == "spark" or request.table:
         need_local(None)
@@ -75,7 +57,7 @@ def pick(scan: ScannedTable, measurement: Comparison, query: Query) -> Picked:
     rows, outcomes = scan.source.rows, outcomes_of(scan)
     filters = Filters(query, scan, measurement, outcomes)
     plan = labelled(scan.plan, outcomes.labelled)
-    shown, error = readable(rows), outcomes.error()
+    shown, error = readable(rows, own_columns(rows)), outcomes.error()
     keys = {
         _RIGHT: ~outcomes.in_cell("wrong"),
         _LEAN: pl.lit(0.0) if error is None else -error.fill_null(float("-inf")) + 0.0,
@@ -98,7 +80,7 @@ def pick(scan: ScannedTable, measurement: Comparison, query: Query) -> Picked:
 
     rows.fold(list(dict.fromkeys([*shown, *scan.plan.reads])), take)
     notes = filters.notes
-    if left_out := [name for name in _own(rows) if name not in shown]:
+    if left_out := [name for name in own_columns(rows) if name not in shown]:
         notes.append(f"Left out, as the table's files disagree on them: {listing(left_out)}.")
     gate = scan.source.gate
     others = [path for t in (gate.label_table, gate.baseline) if t for path in t.path or ()]

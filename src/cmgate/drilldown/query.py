@@ -9,18 +9,18 @@ import polars as pl
 from cmgate.dataset.source import Source
 from cmgate.errors import ConfigError, listing, quoted, suggestion
 from cmgate.explain import blame
+from cmgate.explain.table_columns import segment_of_row
 from cmgate.expressions.names import find_column
 from cmgate.matrices.classes import Classes
 from cmgate.matrices.evaluation import Comparison, Evaluation
 from cmgate.matrices.row_outcomes import Outcomes
 from cmgate.matrices.scanned import ScannedTable
-from cmgate.matrices.segments import Coding
 from cmgate.metrics.counts import CELLS
-from cmgate.planning.plan import Key
 from cmgate.result.run_result import PROBLEMS
-from cmgate.verdicts.entries import class_of, matching, meant
+from cmgate.verdicts.entries import class_of
 from cmgate.verdicts.judge import judge
 from cmgate.verdicts.limits import Limit, check_names
+from cmgate.verdicts.selection import matching, meant, value_in
 
 Filter = Callable[[pl.LazyFrame], pl.LazyFrame]
 _SEGMENT = "cmgate:segment"
@@ -122,13 +122,12 @@ class Filters:
         return self._outcomes.in_class_cell(cell, pl.lit(0, pl.Int64), position)
 
     def _name(self, column: str) -> pl.Expr:
-        plan = self._scan.plan
-        key = plan.keys[plan.slicing([column])[0]]
-        return key.expr.map_batches(partial(_names, key), pl.String, is_elementwise=True)
+        return segment_of_row(self._scan.plan, column)
 
     def _of_check(self, query: Query) -> Filter:
         limit, blamed = self._blamed(query)
-        values = {f"cmgate:{v}": v for v in blame.value_columns(limit)}
+        slicing = limit.check.slicing
+        values = {f"{_SEGMENT} {at}": value_in(slicing, name) for at, name in enumerate(slicing)}
         segments = blamed.select(pl.col("id").cast(pl.Int64).alias(_SEGMENT), **values).unique()
         names = dict(zip(values, map(self._name, limit.check.slicing), strict=True))
         classes, outcomes = self._measured.classes, self._outcomes
@@ -182,7 +181,7 @@ class Filters:
                     )
                     found = blame.places(limit, measured, entries)
                 found = blame.blamed(limit, self._measurement, self._asked_for(limit, found))
-                parts.append(found.select("id", "class", "cell", *blame.value_columns(limit)))
+                parts.append(found.select("id", "class", "cell", "values"))
             if (blamed := pl.concat(parts)).height:
                 break
         if statuses is None:
@@ -204,17 +203,8 @@ def _keep(condition: pl.Expr, frame: pl.LazyFrame) -> pl.LazyFrame:
     return frame.filter(condition)
 
 
-def _names(key: Key, stored: pl.Series) -> pl.Series:
-    """The segment of each value. Naming is slow, so each distinct value is named once."""
-    if stored.is_empty():
-        return pl.Series(dtype=pl.String)
-    stored = stored.alias("stored")  # Polars reads some names as patterns
-    coding = Coding.of(key, stored)
-    return coding.names.gather(stored.to_frame().select(coding.code(pl.first())).to_series())
-
-
 def _values(measured: Evaluation, column: str, typed: Sequence[str | None]) -> list[str | None]:
-    found = measured.segments.slicing([column])["v0"]
+    found = measured.segments.slicing([column])["values"].list.first()
     known = set(found)
     values = [None if v in _MISSING and v not in known else v for v in meant(found, typed)]
     for value in values:

@@ -9,43 +9,37 @@ import polars as pl
 from cmgate.matrices.evaluation import Comparison, Evaluation
 from cmgate.metrics.counts import CELLS
 from cmgate.metrics.definition import Wanted
-from cmgate.verdicts.entries import class_of, covered, estimated
+from cmgate.verdicts.entries import class_of, estimated, with_every_class
 from cmgate.verdicts.limits import Limit
+from cmgate.verdicts.selection import covered
 
 MOVED = "to_"
 _OF_LABEL = (("tp", "fn"), ("tn", "fp"))  # the right and the wrong cell of positives and negatives
 _OF_COUNT = {"tp": ("fn",), "tn": ("fp",), "fp": ("fp",), "fn": ("fn",), "support": ("tp", "fn")}
 
 
-def value_columns(limit: Limit) -> list[str]:
-    return [f"v{i}" for i in range(len(limit.check.slicing))]
-
-
 def everywhere(limit: Limit, measured: Evaluation) -> pl.DataFrame:
     """Each segment and class that a limit covers, with the metric there."""
     segments = covered(limit.check, measured.segments.slicing(limit.check.slicing))
-    return estimated(limit, measured, class_of(limit, measured), segments)
+    return estimated(limit, with_every_class(limit, measured), class_of(limit, measured), segments)
 
 
 def places(limit: Limit, measured: Evaluation, entries: pl.DataFrame) -> pl.DataFrame:
-    """Entries of `Result.checks`, with the `id` and values (`v0` and so on) of their segments.
+    """Entries of `Result.checks`, with the `id` and `values` of their segments.
 
     A gap or ratio over a whole slicing points to its worse end. Absent segments drop out.
     """
-    entries, values = entries.filter(pl.col("rows") > 0), value_columns(limit)
+    entries = entries.filter(pl.col("rows") > 0)
     if limit.kind in ("gap", "ratio") and limit.check.reference is None:
         members = everywhere(limit, measured).filter(pl.col("skip").is_null())
         worst = members.sort(
             "value", descending=limit.wanted.metric.better == "lower", maintain_order=True
         ).filter(pl.col("class").is_first_distinct())
-        return entries.drop("value").join(
-            worst.select("id", "class", "value", *values), on="class", nulls_equal=True
+        return entries.drop("value", "values").join(
+            worst.select("id", "class", "value", "values"), on="class", nulls_equal=True
         )
-    if not values:
-        return entries.with_columns(id=pl.lit(0, pl.UInt32))
-    named = entries.with_columns(**{v: pl.col("values").list.get(i) for i, v in enumerate(values)})
-    segments = measured.segments.slicing(limit.check.slicing).drop("rows")
-    return named.join(segments, on=values, nulls_equal=True)
+    segments = measured.segments.slicing(limit.check.slicing).select("id", "values")
+    return entries.join(segments, on="values", nulls_equal=True)
 
 
 def blamed(limit: Limit, measurement: Comparison, found: pl.DataFrame) -> pl.DataFrame:
@@ -61,6 +55,8 @@ def blamed(limit: Limit, measurement: Comparison, found: pl.DataFrame) -> pl.Dat
 
 def _errors(wanted: Wanted, measured: Evaluation) -> tuple[str, ...]:
     metric = wanted.metric
+    if "abstained" in metric.misses:
+        return ("abstained",)
     if metric.is_count:
         return _OF_COUNT.get(metric.name, ("total",))
     if metric.better is None:
@@ -75,9 +71,9 @@ def _errors(wanted: Wanted, measured: Evaluation) -> tuple[str, ...]:
 def _moves(limit: Limit, measurement: Comparison) -> tuple[str, ...]:
     """The cells of the rows that a paired baseline had otherwise, where those were counted."""
     metric = limit.wanted.metric
-    if limit.kind != "change" or not compares_rows(measurement) or not metric.needs:
+    if limit.kind != "change" or not compares_rows(measurement) or "prediction" not in metric.needs:
         return ()
-    if "invalid" in metric.hits:
+    if "invalid" in metric.hits or "abstained" in metric.misses:
         return ()
     reads = {*metric.hits, *metric.misses, *_OF_COUNT.get(metric.name, ())} or set(CELLS)
     pairs = [("right", "wrong")]

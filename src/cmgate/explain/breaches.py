@@ -8,8 +8,9 @@ import polars as pl
 from cmgate.explain.blame import amounts, blamed, by_cell, places
 from cmgate.explain.causes import explanation
 from cmgate.explain.command import of_entries
-from cmgate.gate.model import Gate
+from cmgate.explain.concentration import concentrations
 from cmgate.matrices.evaluation import Comparison, Evaluation
+from cmgate.matrices.scanned import ScannedTable
 from cmgate.result.run_result import BREACHES
 from cmgate.verdicts.judge import Verdicts
 
@@ -17,9 +18,10 @@ _status = pl.col("status")
 
 
 def explained(
-    gate: Gate, measurement: Comparison, verdicts: Verdicts, start: str | None
+    table: ScannedTable, measurement: Comparison, verdicts: Verdicts, start: str | None
 ) -> Verdicts:
     """`start` is the command that repeats the run, if there is one."""
+    gate, blames = table.source.gate, {}
     measured, checks = measurement.candidate, verdicts.checks
     breaches = checks.with_row_index("at").filter(_status.is_in(BREACHES), pl.col("rows") > 0)
     parts = Counter(limit.position for limit in verdicts.limits)
@@ -35,9 +37,12 @@ def explained(
             named = found.with_columns(command=command).select("at", "command")
             commands.append(named.join(_errors(measured, blame), on="at"))
         if (standing := blame.filter(_status != "waived")).height:
+            blames[position] = standing
             why = explanation(limit, measurement, standing, gate.slicings)
             if any(why.values()):
                 summary[position] = summary[position] | {"explanation": why}
+    for position, note in concentrations(table, blames).items():
+        summary[position] = summary[position] | {"notes": [*summary[position]["notes"], note]}
     if commands:
         told = pl.concat(commands).sort("at")
         checks = checks.with_columns(

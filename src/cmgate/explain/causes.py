@@ -10,7 +10,6 @@ from cmgate.explain.blame import (
     amounts,
     by_cell,
     of_one_class,
-    value_columns,
 )
 from cmgate.matrices.evaluation import Comparison, Evaluation
 from cmgate.metrics import evaluate
@@ -30,7 +29,7 @@ def explanation(
 ) -> Explanation:
     """`blame` holds the limit's breaching entries; `slicings` are all that were measured."""
     own, measured = limit.check.slicing, measurement.candidate
-    parents = blame.select(*value_columns(limit), parent="id").unique()
+    parents = blame.select(parent_values="values", parent="id").unique()
     finer = [
         [*own, *(column for column in slicing if column not in own)]
         for slicing in slicings
@@ -50,10 +49,11 @@ def explanation(
 
 def _family(measured: Evaluation, slicing: Sequence[str], parents: pl.DataFrame) -> pl.DataFrame:
     """The segments of a slicing that lie in one of the `parent` segments."""
-    segments, on = measured.segments.slicing(slicing), parents.columns[:-1]
-    if on:
-        return segments.join(parents, on=on, nulls_equal=True)
-    return segments.with_columns(parent=pl.lit(0, pl.UInt32))
+    segments = measured.segments.slicing(slicing).select("id", "values")
+    leading = pl.col("values").list.head(len(parents["parent_values"][0]))
+    return segments.with_columns(parent_values=leading).join(
+        parents, on="parent_values", nulls_equal=True
+    )
 
 
 def _matrix(measured: Evaluation, errors: pl.DataFrame) -> pl.DataFrame | None:
@@ -170,10 +170,9 @@ def _shifts(
         for side, name in sides
     ]
     for slicing in filter(baseline.segments.has, slicings):
-        values = [f"v{i}" for i in range(len(slicing))]
         families = [_family(side, slicing, parents) for side, _ in sides]
         now, then = (
-            family.select(values)
+            family.select("values")
             .hstack(table[family["id"]])
             .filter(_weight > 0)
             .with_columns(_weight / _weight.sum())
@@ -181,9 +180,8 @@ def _shifts(
         )
         if now.is_empty() or then.is_empty():
             continue
-        both = now.join(then, on=values, how="full", nulls_equal=True, suffix="_then").sort(
-            *values, *(f"{value}_then" for value in values)
-        )
+        both = now.join(then, on="values", how="full", nulls_equal=True, suffix="_then")
+        both = both.sort(pl.all().exclude("values", "values_then"))  # so that sums repeat exactly
         share, was = _weight.fill_null(0), pl.col("weight_then").fill_null(0)
         rate, before = pl.coalesce("rate", "rate_then"), pl.coalesce("rate_then", "rate")
         mix, within = both.select(

@@ -3,7 +3,6 @@
 import csv
 import io
 import os
-import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
@@ -16,12 +15,13 @@ from cmgate.errors import iso_time
 from cmgate.explain.words import shell_word, spelt, spelt_segment
 from cmgate.gate.load import SETTINGS
 from cmgate.gate.model import Gate
+from cmgate.storage.location import Location
 from cmgate.storage.redaction import redact
 from cmgate.verdicts.limits import Limit
+from cmgate.verdicts.selection import value_in
 
-_CHANGE_NO_ROW = ("by", "engine", "master")
+_CHANGE_NO_ROW = ("by", "engine", "master", "schema", "metrics")
 _WITHOUT_FLAG = ("costs", "confidence", "window", "expect", "table")
-_CLOCK = re.compile(r"\b(now|current_date|current_timestamp)\b", re.IGNORECASE)
 
 
 class _Unrepeatable(Exception):
@@ -33,6 +33,8 @@ def repeating(
 ) -> str | None:
     """The start of the command, from the run's arguments. None if no command could repeat it."""
     gate = source.gate
+    if gate.estimate_from:  # no row is known to be wrong
+        return None
     given = data if isinstance(data, list | tuple) else [] if data is None else [data]
     tables = (table.path or () for table in (gate.label_table, gate.baseline) if table)
     try:
@@ -53,12 +55,13 @@ def repeating(
 
 
 def of_entries(start: str, limit: Limit, one_of_several: bool) -> pl.Expr:
-    """The whole command, for entries with their `class` and their values in `v0`, `v1`, ..."""
+    """The whole command, for entries with their `class` and their segment's `values`."""
     words = [pl.lit(f"{start} --check"), shell_word(spelt(pl.lit(limit.name)))]
     if one_of_several:
         words.append(pl.lit(f"--kind {limit.kind}"))
-    for i, column in enumerate(limit.check.slicing):
-        words.append("--segment " + shell_word(spelt_segment(column, pl.col(f"v{i}"))))
+    for column in limit.check.slicing:
+        value = value_in(limit.check.slicing, column)
+        words.append("--segment " + shell_word(spelt_segment(column, value)))
     if limit.check.per_class:
         words.append("--class " + shell_word(spelt(pl.col("class"))))
     return pl.concat_str(words, separator=" ")
@@ -72,20 +75,24 @@ def _path(path: object) -> str:
     """A path that can be read a second time, which a frame, a pipe or standard input cannot."""
     if not isinstance(path, str | os.PathLike):
         raise _Unrepeatable
-    text = os.fsdecode(path)
-    special = os.path.exists(text) and not (os.path.isfile(text) or os.path.isdir(text))
-    if special or text in ("-", "/dev/stdin") or text.startswith(("/dev/fd/", "/proc/self/")):
+    location = Location(path)
+    if not location.is_repeatable:
         raise _Unrepeatable
-    return f"./{text}" if text.startswith("-") else text
+    return f"./{location.given}" if location.given.startswith("-") else location.given
 
 
 def _flags(name: str, given: Any, gate: Gate) -> Iterator[str]:
     if name in _WITHOUT_FLAG:
         raise _Unrepeatable
+    if name == "logits":
+        yield from ["--logits"] * bool(given)
+        return
+    if isinstance(given, Mapping) and name.endswith("cutoff"):
+        raise _Unrepeatable
     flag = "--bin" if name == "bins" else "--" + name.replace("_", "-")
     # The gate holds the value in one form, however it was given; but there, filters are combined.
     value: Any = given if name.endswith("where") else reduce(getattr, SETTINGS[name], gate)
-    if name in ("baseline", "label_table"):
+    if name in ("baseline", "label_table", "baseline_history"):
         texts = [_path(given)]
     elif name == "derive":
         texts = [_pair(key, value[key]) for key in given]
@@ -116,6 +123,5 @@ def _listed(items: Iterable[str]) -> str:
 
 
 def _reads_clock(gate: Gate) -> bool:
-    sql = [gate.where, gate.baseline and gate.baseline.where, *gate.derive.values()]
     fresh = any(expectation.newer_than for expectation in gate.expect.values())
-    return bool(gate.window or fresh or any(_CLOCK.search(text) for text in sql if text))
+    return bool(gate.window or fresh or gate.reads_clock)

@@ -25,6 +25,7 @@ _HOW_TO_GIVE: dict[Need, str] = {
     "label": "the true classes: set `columns.label` (--label), or `estimate_from`",
     "prediction": "predictions: set `columns.prediction`, or `cutoff` for the score",
     "costs": "`costs`, such as [{actual: 1, predicted: 0, cost: 50}]",
+    "ranking": "a score for each class, or a list of predictions in ranked order",
     "score": "scores: set `columns.score`",
     "class scores": "a score for each class: set `columns.score` to a vector, or to"
     " {class: column, ...}",
@@ -63,6 +64,11 @@ def unmet(wanted: Wanted, provided: set[Need]) -> str | None:
 
 
 def problems(gate: Gate, judging: bool) -> Problems:
+    try:
+        gate.define_metrics()
+    except ConfigError as error:  # every check that uses it would only repeat this
+        yield ("metrics", getattr(error, "name", ""), "formula"), str(error)
+        return
     yield from _columns(gate, judging)
     yield from _scores(gate)
     yield from _shaping(gate)
@@ -100,10 +106,10 @@ def _columns(gate: Gate, judging: bool) -> Problems:
         yield ("columns",), "name the model's column: `prediction` or `score`, or --prediction."
     if roles.label and roles.label == roles.prediction:
         yield ("columns",), f"{quoted(roles.label)} is both label and prediction. Change one."
-    if gate.cutoff is not None and not _takes_cutoff(roles.score):
+    if gate.cutoff is not None and not roles.score:
         yield (
             ("cutoff",),
-            "a cutoff applies to one score column. Set `columns.score`, or remove it.",
+            "a cutoff applies to scores. Set `columns.score`, or remove it.",
         )
     if gate.label_table and not roles.id:
         yield ("label_table",), "a label table is joined by id. Set `columns.id`, or --id."
@@ -115,10 +121,6 @@ def _columns(gate: Gate, judging: bool) -> Problems:
         codecs.lookup(gate.encoding or "utf-8")
     except (LookupError, ValueError):
         yield ("encoding",), f"there is no encoding {quoted(gate.encoding)}. Try cp1252 or latin-1."
-
-
-def _takes_cutoff(score: str | dict[str, str] | None) -> bool:
-    return isinstance(score, str) or len(score or ()) == 2
 
 
 def _scores(gate: Gate) -> Problems:
@@ -186,8 +188,8 @@ def _baseline(gate: Gate) -> Problems:
     if baseline is None:
         return
     yield from _attempt(("baseline", "where"), named_columns, baseline.where, "baseline.where")
-    if baseline.cutoff is not None and not _takes_cutoff(baseline.score or gate.columns.score):
-        yield ("baseline", "cutoff"), "a cutoff applies to one score column. Set `baseline.score`."
+    if baseline.cutoff is not None and not (baseline.score or gate.columns.score):
+        yield ("baseline", "cutoff"), "a cutoff applies to scores. Set `baseline.score`."
     if baseline.history and not baseline.recent:
         yield ("baseline", "history"), "say how many recorded runs to compare with: `recent: 14`."
     if baseline.recent and not (baseline.history or gate.window):
@@ -220,8 +222,7 @@ def _check(gate: Gate, check: Check, judging: bool) -> Iterator[tuple[str, str]]
         )
     if check.class_ is not None and check.per_class:
         yield "per_class", "keep either `class` or `per_class`."
-    # Whatever has an interval at all has one in a multiclass table.
-    if check.evidence in ("significant", "proven") and not wanted.evidence("multiclass"):
+    if check.evidence in ("significant", "proven") and not wanted.has_interval:
         yield "evidence", no_interval(wanted, check.evidence)
     if check.evidence == "proven" and gate.estimate_from:
         yield "evidence", _ESTIMATES_PROVE_NOTHING
@@ -239,8 +240,8 @@ def _check(gate: Gate, check: Check, judging: bool) -> Iterator[tuple[str, str]]
 
 def no_interval(wanted: Wanted, evidence: str) -> str:
     return (
-        f"{wanted.name} has no valid interval, so it cannot be judged as `{evidence}`."
-        " Use `evidence: observed`, or a metric that `cmgate metrics` lists with an interval."
+        f"{wanted.name} is a plain count, which has no interval, so it cannot be judged as"
+        f" `{evidence}`. Use `evidence: observed`, or a rate such as recall."
     )
 
 

@@ -104,7 +104,9 @@ def _name(item: object) -> str | None:
 
 def _renumbered(key: str, kept: list[tuple[Written, int]]) -> dict[KeyPath, Place]:
     """The places of a list whose items come from these layers and positions."""
-    now = {(id(layer), was): at for at, (layer, was) in enumerate(kept)}
+    now: dict[tuple[int, object], int] = {
+        (id(layer), was): at for at, (layer, was) in enumerate(kept)
+    }
     return {
         (key, now[id(layer), path[1]], *path[2:]): place
         for layer in {id(layer): layer for layer, _ in kept}.values()

@@ -1,6 +1,8 @@
 """The keys of a gate file. Their descriptions become the JSON Schema and the reference."""
 
 import datetime as dt
+import hashlib
+import re
 from collections.abc import Callable, Mapping
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
@@ -80,6 +82,8 @@ ComparedSetting = Literal[
 ]
 _OneOrMore = ComparedSetting | list[ComparedSetting]
 Calendar = Literal["hour", "day", "week", "month", "quarter", "year"]
+
+_CLOCK = re.compile(r"\b(now|today|current_date|current_timestamp)\b", re.IGNORECASE)
 
 VALUE_LIMITS = ("min", "max")
 DISPARITY_LIMITS = ("max_gap", "min_ratio", "max_ratio")
@@ -222,9 +226,11 @@ class Check(GateSection):
     severity: Literal["error", "fail", "warn"] = _key("`warn` never fails the run.", "error")
     evidence: Evidence | None = _key("How sure a verdict must be; the gate's by default.")
 
+    _own_metrics: Mapping[str, Wanted] = PrivateAttr({})  # its gate's
+
     @property
     def wanted(self) -> Wanted:
-        return find(self.metric, beta=self.beta, k=self.k, at=self.at)
+        return find(self.metric, self._own_metrics, beta=self.beta, k=self.k, at=self.at)
 
     @property
     def slicing(self) -> tuple[str, ...]:
@@ -327,6 +333,21 @@ class Gate(GateSection):
 
     _file: str | None = PrivateAttr(None)
     _places: Places = PrivateAttr({})
+    _own_metrics: Mapping[str, Wanted] = PrivateAttr({})
+
+    def define_metrics(self) -> None:
+        """Compile `metrics`, so that checks and `metric` find them. Raises FormulaError."""
+        if self.metrics:
+            from cmgate.metrics.formulas import own_metrics
+
+            formulas = {name: (own.formula, own.better) for name, own in self.metrics.items()}
+            self._own_metrics = own_metrics(formulas)
+            for check in self.checks:
+                check._own_metrics = self._own_metrics
+
+    def metric(self, name: str) -> Wanted:
+        """A built-in metric, or one of the gate's own."""
+        return find(name, self._own_metrics)
 
     @property
     def file(self) -> str | None:
@@ -344,6 +365,22 @@ class Gate(GateSection):
     def locate(self, *location: str | int) -> str:
         """The start of a message about one of its keys."""
         return locating(self._file, self._places, location)
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of what the gate demands. Where its tables are is no part of that."""
+        places: dict[str, Any] = {"label_table": {"path"}, "baseline": {"path", "history"}}
+        places |= dict.fromkeys(["data", "extends", "estimate_from", "table_schema"], True)
+        demands = self.model_dump_json(exclude=places, exclude_defaults=True)
+        return hashlib.sha256(demands.encode()).hexdigest()[:16]
+
+    @property
+    def reads_clock(self) -> bool:
+        """Whether its SQL, or the labels that it may use, depend on the time of the run."""
+        sql = [self.where, self.baseline.where if self.baseline else None, *self.derive.values()]
+        sql += [cost.cost for cost in self.costs if isinstance(cost.cost, str)]
+        late_labels = self.label_table is not None and self.label_table.known_at is not None
+        return late_labels or any(_CLOCK.search(text) for text in sql if text)
 
     @property
     def cell_costs(self) -> dict[tuple[str | None, ...], float | str]:

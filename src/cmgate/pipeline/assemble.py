@@ -1,6 +1,6 @@
 """Putting a result together from what was measured and what was decided."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -12,14 +12,14 @@ from cmgate.matrices.scanned import ScannedTable
 from cmgate.metrics import evaluate
 from cmgate.metrics.counts import CELLS
 from cmgate.metrics.definition import Wanted
-from cmgate.metrics.intervals.bounds import Shares
 from cmgate.metrics.registry import find
+from cmgate.pipeline.beside_baseline import baseline_values, changes, lost_segments
 from cmgate.pipeline.fairness import fairness_table
 from cmgate.pipeline.provenance import described
 from cmgate.pipeline.request import Request
-from cmgate.pipeline.wanted import standard_metrics
+from cmgate.pipeline.wanted import own_metrics, standard_metrics
 from cmgate.result.frames import MATRIX, SEGMENTS
-from cmgate.result.run_result import RowCounts, Run, RunResult, Suspicion
+from cmgate.result.run_result import Run, RunResult, Suspicion
 from cmgate.verdicts.judge import Verdicts
 
 _FOCUS = {
@@ -34,68 +34,78 @@ _FOCUS = {
         "log_loss",
     ),
 }
+_UNLABELLED = ("selection_rate", "invalid_rate")
 
 
 def assemble(
-    scan: ScannedTable,
-    measurement: Comparison,
+    table: ScannedTable,
+    comparison: Comparison,
     verdicts: Verdicts,
     request: Request,
     inputs: list[str],
 ) -> RunResult:
-    gate, measured = scan.source.gate, measurement.candidate
-    classes, counts = measured.classes, measured.counts
-    chosen = [find(name) for name in request.metrics]
+    gate, measured = table.source.gate, comparison.candidate
+    counts, positive = measured.counts, measured.classes.positive
+    chosen = [gate.metric(name) for name in request.metrics]
     asked = [*chosen, *(limit.wanted for limit in verdicts.limits)]
-    focus = _focus(measured, chosen, asked)
-    had = _obtainable(measured, asked)
-    shown = [w for w in had if not w.of_class or classes.positive]
-    values = evaluate.values(counts, shown, classes.positive)
-    somewhere_null = [w for w in shown if values[w.key].has_nulls()]
-    estimates = {
-        w.key: measured.estimates(w, classes.positive) for w in shown if w in focus or w in asked
-    }
+    focus = _focus(measured, chosen, [*asked, *own_metrics(gate)])
+    had = _obtainable(measured, gate, [*asked, *own_metrics(gate)])
+    shown = [wanted for wanted in had if not wanted.of_class or positive]
+    judged = [wanted for wanted in shown if wanted in focus or wanted in asked]
     of_classes = sorted((w for w in had if w.of_class), key=lambda w: not w.metric.is_count)
-    weighted = "weight" in scan.plan.measures
+
+    def typed(frame: pl.DataFrame) -> pl.DataFrame:
+        """Cells are whole numbers, unless they are sums of weights or of probabilities."""
+        whole = "weight" not in table.plan.measures and not gate.estimate_from
+        return frame.cast({cell: pl.Int64 for cell in CELLS if whole and cell in frame})
+
+    values = evaluate.values(counts, shown, positive)
+    intervals = (measured.interval(wanted, positive, gate.confidence) for wanted in judged)
+    theirs = baseline_values(comparison, shown)
+    worth = measured.effective_rows()
     segments = measured.segments.frame.with_columns(
-        support=estimates[focus[0].key]["support"], effective_rows=None
+        support=measured.estimates(focus[0], positive)["support"], effective_rows=worth
     )
-    overall = segments.row(0, named=True)
-    run = described(scan, measurement, request, inputs) | Run(
-        focus=[w.key for w in focus],
-        lower_is_better=[w.key for w in had if w.metric.better == "lower"],
-        undirected=[w.key for w in had if w.metric.better is None],
-    )
-    warnings = [*measurement.warnings, *verdicts.warnings]
+    rows = table.rows.copy()
+    if worth is not None:
+        rows["effective_rows"] = worth[0]
+    warnings = [*comparison.warnings, *verdicts.warnings]
     doubted = verdicts.summary and any(isinstance(each, Suspicion) for each in warnings)
     return RunResult(
         status="warn" if doubted and verdicts.status == "pass" else verdicts.status,
         name=gate.name,
         warnings=list(map(str, warnings)),
-        run=run,
-        rows=RowCounts(
-            evaluated=overall["rows"],
-            missing_label=overall["missing_label"],
-            invalid_prediction=overall["invalid_prediction"],
-        ),
-        classes=classes.names,
-        positive=classes.positive,
+        run=described(table, comparison, request, inputs) | _directions(focus, had),
+        rows=rows,
+        classes=measured.classes.names,
+        positive=positive,
         junk=measured.junk,
-        segments=segments.select(SEGMENTS.names()).cast(dict(SEGMENTS)),  # type: ignore[arg-type]
-        metrics=_whole_counts(values, weighted),
-        intervals=_intervals(
-            measured, [w for w in shown if w.key in estimates], estimates, gate.confidence
+        segments=segments.select(pl.col(name).cast(dtype) for name, dtype in SEGMENTS.items()),
+        metrics=typed(values),
+        intervals=pl.DataFrame([column for column in intervals if column is not None]),
+        undefined=evaluate.causes(
+            counts, [w for w in shown if values[w.key].has_nulls()], positive
         ),
-        undefined=evaluate.causes(counts, somewhere_null, classes.positive),
-        baseline=_baseline(measurement, gate, shown, weighted),
+        baseline=theirs if comparison.earlier else typed(theirs),
+        changes=changes(comparison, judged, gate.confidence),
+        lost_segments=lost_segments(comparison),
         cells=pl.DataFrame(schema=MATRIX) if measured.matrix is None else measured.matrix,
-        per_class=_whole_counts(evaluate.class_values(counts, of_classes), weighted),
-        fairness=fairness_table(measured, values, focus, request),
+        per_class=typed(evaluate.class_values(counts, of_classes)),
+        fairness=fairness_table(measured, focus, request, gate.confidence),
         checks=_entries(verdicts),
         summary=verdicts.summary,
         waivers=verdicts.waivers,
         curves=measured.curves,
         cutoffs=measured.cutoffs,
+        segment_cutoffs=measured.segment_cutoffs,
+    )
+
+
+def _directions(focus: Sequence[Wanted], had: Sequence[Wanted]) -> Run:
+    return Run(
+        focus=[wanted.key for wanted in focus],
+        lower_is_better=[wanted.key for wanted in had if wanted.metric.better == "lower"],
+        undirected=[wanted.key for wanted in had if wanted.metric.better is None],
     )
 
 
@@ -106,7 +116,7 @@ def _entries(verdicts: Verdicts) -> pl.DataFrame:
     return verdicts.checks.with_columns(pl.when(pl.col("check").is_in(naming)).then("class"))
 
 
-def _obtainable(measured: Evaluation, asked: Sequence[Wanted]) -> list[Wanted]:
+def _obtainable(measured: Evaluation, gate: Gate, asked: Sequence[Wanted]) -> list[Wanted]:
     """What was asked for, and the standard metrics.
 
     A binary table gets only the familiar averages.
@@ -117,6 +127,10 @@ def _obtainable(measured: Evaluation, asked: Sequence[Wanted]) -> list[Wanted]:
         for w in standard_metrics()
         if not (binary and w.average) or w.metric.name in _FOCUS["binary"]
     ]
+    if "label" in measured.provides and not gate.abstain:
+        standard = [w for w in standard if w.name != "coverage"]
+    if len(gate.classes or ()) < 3:
+        standard = [w for w in standard if "order" not in w.metric.needs]
     wanted = {w.key: w for w in (*standard, *asked, *(w.bare for w in asked))}
     return [w for w in wanted.values() if not measured.lacks(w)]
 
@@ -128,12 +142,14 @@ def _focus(measured: Evaluation, chosen: Sequence[Wanted], asked: Sequence[Wante
             raise ConfigError(problem)
         if wanted.of_class:
             need_positive(classes, wanted.name)
+    abstains = bool(measured.counts.totals["abstained"][0])
     kind = "multiclass" if classes.task == "binary" and not classes.positive else classes.task
     usual = (
         [*_FOCUS[kind], *_FOCUS["scores"][:2]]
         if "prediction" in measured.provides
         else _FOCUS["scores"]
     )
+    usual = [*["coverage"] * abstains, *(usual if "label" in measured.provides else _UNLABELLED)]
     candidates = {
         w.key: w
         for w in chosen or [*(w for w in asked if not w.metric.is_count), *map(find, usual)]
@@ -144,66 +160,3 @@ def _focus(measured: Evaluation, chosen: Sequence[Wanted], asked: Sequence[Wante
         if not measured.lacks(w) and (classes.positive or not w.of_class)
     ]
     return (usable if chosen else usable[:5]) or [find("rows")]
-
-
-def _whole_counts(frame: pl.DataFrame, weighted: bool) -> pl.DataFrame:
-    return frame if weighted else frame.cast({cell: pl.Int64 for cell in CELLS if cell in frame})
-
-
-def _intervals(
-    measured: Evaluation,
-    metrics: Sequence[Wanted],
-    estimates: Mapping[str, pl.DataFrame],
-    confidence: float,
-) -> pl.DataFrame:
-    columns = []
-    for wanted in metrics:
-        if evidence := wanted.evidence(measured.classes.task):
-            frame = estimates[wanted.key]
-            shares = Shares.of(frame, evidence.link)
-            ends = pl.concat_list(
-                pl.Series(shares.bound((1 - confidence) / 2, upper)) for upper in (False, True)
-            )
-            columns.append(
-                frame.select(
-                    pl.when(pl.col("value").is_not_null()).then(ends).alias(wanted.key)
-                ).to_series()
-            )
-    return pl.DataFrame(columns)
-
-
-def _baseline(
-    measurement: Comparison, gate: Gate, metrics: Sequence[Wanted], weighted: bool
-) -> pl.DataFrame:
-    """The baseline's metrics in the candidate's segments."""
-    candidate, baseline = measurement.candidate, measurement.baseline
-    if baseline is None:
-        return pl.DataFrame()
-    positive = candidate.classes.positive
-    usable = [w for w in metrics if not baseline.lacks(w)]
-    values = evaluate.values(
-        baseline.counts, usable, positive and (baseline.classes.find(positive) or positive)
-    )
-    values = _whole_counts(values, weighted)
-    if measurement.paired:
-        totals = candidate.counts.totals
-        if "prediction" not in candidate.provides & baseline.provides:
-            return values
-        return values.hstack(totals.select(fixed="to_right_n", broken="to_wrong_n").cast(pl.Int64))
-    theirs = []
-    for slicing in gate.slicings:
-        ours = candidate.segments.slicing(slicing)
-        if not slicing:
-            theirs.append(ours["id"])
-        elif baseline.segments.has(slicing):
-            both = ours.join(
-                baseline.segments.slicing(slicing),
-                on=ours.columns[2:],
-                how="left",
-                nulls_equal=True,
-                maintain_order="left",
-            )
-            theirs.append(both["id_right"])
-        else:
-            theirs.append(ours["id"].clear(ours.height))
-    return values.select(pl.all().gather(pl.concat(theirs)))

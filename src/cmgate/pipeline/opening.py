@@ -1,9 +1,10 @@
 """Choosing the engine, and opening the predictions with it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from cmgate.counting.engine import Opener, Rows
 from cmgate.counting.local_engine import open_local
@@ -22,20 +23,34 @@ class Opened:
     source: Source
     opener: Opener  # for the gate's other tables
     inputs: list[str]  # as results name them
+    data: object  # as `opener` takes it
 
 
 def open_predictions(gate: Gate, request: Request) -> Opened:
-    slicings = [*(name.split(",") for name in request.reference), *([n] for n in request.also_by)]
+    slicings = [*(each.columns for each in request.references), *([n] for n in request.also_by)]
     gate = gate.model_copy(update={"segments": [*gate.segments, *slicings]})
     data = _data(gate, request)
     opener: Callable[..., Rows] = partial(open_local, progress=request.progress)
     if _on_spark(request, data):
         data, opener = spark_opener(data, request.master, request.table)
-    opener = partial(opener, tags=gate.separator is not None)
+    opener = _once(opener)
     source = open_source(gate, data, parse_as_of(request.as_of), opener)
     paths = data if isinstance(data, list | tuple) else [data]
     inputs = [Location(path).safe for path in paths if isinstance(path, str | os.PathLike)]
-    return Opened(source, opener, inputs or [source.rows.name])
+    return Opened(source, opener, inputs or [source.rows.name], data)
+
+
+def _once(opener: Opener) -> Opener:
+    """A table that is asked for again is the same version of it, and may be standard input."""
+    opened: dict[object, Rows] = {}
+
+    def open_once(data: object, wanted: Collection[str], options: Any) -> Rows:
+        key = id(data), tuple(wanted)
+        if key not in opened:
+            opened[key] = opener(data, wanted, options)
+        return opened[key]
+
+    return open_once
 
 
 def _data(gate: Gate, request: Request) -> object:

@@ -1,7 +1,7 @@
 """How a result describes the run that made it."""
 
-import hashlib
 import os
+from datetime import datetime
 from pathlib import Path
 
 from cmgate import __version__
@@ -17,22 +17,28 @@ from cmgate.result.run_result import Period, Run, SegmentKind
 from cmgate.storage.redaction import safe_link
 
 
+def identified(gate: Gate, command: str, as_of: datetime) -> Run:
+    """What gives a run its place in a history, whether or not it reaches a verdict."""
+    return Run(
+        command=command,
+        as_of=iso_time(as_of),
+        config=gate.file,
+        config_path=gate.file and os.path.realpath(gate.file),
+        config_hash=gate.fingerprint,
+        named=gate.name is not None and gate.name != Path(gate.file or "").stem,
+        version=__version__,
+        runbook=gate.runbook and safe_link(gate.runbook),
+    )
+
+
 def described(
     table: ScannedTable, comparison: Comparison, request: Request, inputs: list[str]
 ) -> Run:
     gate, settings = table.source.gate, defining_settings(table)
-    return Run(
-        command=request.command,
-        labelled=gate.columns.label is not None,
+    return identified(gate, request.command, table.source.as_of) | Run(
+        labelled="label" in comparison.candidate.provides,
         estimated=gate.estimate_from is not None,
-        as_of=iso_time(table.source.as_of),
         inputs=inputs,
-        config=gate.file,
-        config_path=gate.file and os.path.realpath(gate.file),
-        config_hash=_fingerprint(gate),
-        named=gate.name is not None and gate.name != Path(gate.file or "").stem,
-        version=__version__,
-        runbook=gate.runbook and safe_link(gate.runbook),
         columns=_columns(gate),
         where=settings["where"],
         window=_window(table),
@@ -43,16 +49,9 @@ def described(
         baseline=comparison.baseline_name,
         paired=comparison.paired,
         segment_kinds=_segment_kinds(table),
+        against_highest=any(each.values is None for each in request.references),
         min_support=request.min_support,
     )
-
-
-def _fingerprint(gate: Gate) -> str:
-    """Of what the gate demands, which where its tables are is no part of."""
-    places: dict[str, bool | set[str]] = {"label_table": {"path"}, "baseline": {"path", "history"}}
-    places |= dict.fromkeys(["data", "extends", "estimate_from", "table_schema"], True)
-    demands = gate.model_dump_json(exclude=places, exclude_defaults=True)
-    return hashlib.sha256(demands.encode()).hexdigest()[:16]
 
 
 def _columns(gate: Gate) -> dict[str, str]:

@@ -3,10 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from cmgate.counting.engine import Progress
 from cmgate.gate.load import Config
+
+
+class Reference(NamedTuple):
+    """Groups by these columns, and the one to hold the others against."""
+
+    columns: list[str]
+    values: list[Any] | None  # None for the highest group
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,21 @@ class Request:
     # A key such as "race,sex" crosses its columns, and takes `...` or a value for each.
     reference: Mapping[str, Any] = field(default_factory=dict)
     also_by: Sequence[str] = ()  # further columns to slice by
+
+    @property
+    def references(self) -> list[Reference]:
+        found = []
+        for name, value in self.reference.items():
+            crossed = [column.strip() for column in name.split(",")]
+            if value is ...:
+                found.append(Reference(crossed, None))
+            elif len(crossed) == 1:
+                found.append(Reference([name], [value]))
+            else:
+                values = value.split(",") if isinstance(value, str) else list(value)
+                whole = len(values) != len(crossed)  # then the comma is part of one column's name
+                found.append(Reference([name], [value]) if whole else Reference(crossed, values))
+        return found
 
     @classmethod
     def of(cls, command: str, settings: Mapping[str, Any], **fields: Any) -> "Request":

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from cmgate.baselines.baseline import OpenBaseline, alone
+from cmgate.baselines.baseline import OpenBaseline
 from cmgate.baselines.forms import open_baseline
-from cmgate.counting.count import count
 from cmgate.gate.load import load_gate
 from cmgate.matrices.demands import Demand
 from cmgate.matrices.evaluation import Comparison
@@ -21,13 +20,9 @@ from cmgate.verdicts.judge import Verdicts, judge
 def check(request: Request) -> RunResult:
     """Judge a table against a gate."""
     gate = load_gate(request.config, request.settings, judging=True)
-    return check_opened(open_predictions(gate, request), request)
-
-
-def check_opened(opened: Opened, request: Request) -> RunResult:
-    gate = opened.source.gate
-    table, comparison = measure(opened, checked(gate, request.curves))
-    verdicts = judge(gate, comparison, opened.source.as_of.date())
+    opened = open_predictions(gate, request)
+    table, comparison = measure(opened, checked(opened.source.gate, request.curves))
+    verdicts = judge(opened.source.gate, comparison, opened.source.as_of.date())
     verdicts = explain(verdicts, table, comparison, request)
     return assemble(table, comparison, verdicts, request, opened.inputs)
 
@@ -42,15 +37,18 @@ def audit(request: Request) -> RunResult:
 
 def measure(opened: Opened, demands: Sequence[Demand]) -> tuple[ScannedTable, Comparison]:
     """Scan the candidate, and set it beside its baseline. Each of the two has its demand."""
-    baseline = open_baseline(opened.source, demands[1], opened.opener)
+    return compare(open_baseline(opened.source, demands[1], opened.opener), demands)
+
+
+def compare(baseline: OpenBaseline, demands: Sequence[Demand]) -> tuple[ScannedTable, Comparison]:
     table = scan(baseline, demands)
-    return table, baseline.compare(table, lambda rows: scan(alone(rows), demands[1:]))
+    return table, baseline.compare(table, lambda rows: scan(rows, demands[1:]))
 
 
 def scan(baseline: OpenBaseline, demands: Sequence[Demand]) -> ScannedTable:
     """One table's confusion matrices and metrics, overall and for each segment."""
     validate_columns(baseline)  # Pandera, on the names and types
     planned = plan_scan(baseline, demands)
-    tallies = count(planned.source.rows, planned.counted)  # Polars: lazy group-by aggregations
+    tallies = baseline.count(planned.source, planned.counted)  # Polars: lazy aggregations
     outcomes = validate_values(planned, tallies)  # Pandera, on what the scan found
     return evaluate(planned, tallies, outcomes)

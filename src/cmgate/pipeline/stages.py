@@ -126,4 +126,4 @@ def explain(
 
     settings = {**request.settings, "table": request.table}
     command = repeating(table.source, request.data, settings, request.as_of is not None)
-    return explained(table.source.gate, comparison, verdicts, command)
+    return explained(table, comparison, verdicts, command)

@@ -1,6 +1,6 @@
 """Which metrics a run wants, of the candidate and of the baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from cmgate.errors import ConfigError
@@ -8,7 +8,7 @@ from cmgate.gate.coherence import possible, unmet
 from cmgate.gate.model import CHANGE_LIMITS, Gate
 from cmgate.matrices.demands import Demand
 from cmgate.metrics.definition import AVERAGES, Wanted
-from cmgate.metrics.registry import METRICS, find
+from cmgate.metrics.registry import METRICS
 
 
 def standard_metrics() -> list[Wanted]:
@@ -21,21 +21,30 @@ def standard_metrics() -> list[Wanted]:
     ]
 
 
+def own_metrics(gate: Gate) -> list[Wanted]:
+    return [gate.metric(name) for name in gate.metrics]
+
+
+def _ingredients(metrics: Iterable[Wanted]) -> list[Wanted]:
+    """The built-in metrics that these are, or that their formulas use."""
+    return [each for wanted in metrics for each in wanted.ingredients]
+
+
 def checked(gate: Gate, curves: bool = False) -> tuple[Demand, Demand]:
     """What the gate's checks need. A report that draws curves also shows their areas."""
     areas = [w for w in standard_metrics() if curves and w.name in ("roc_auc", "average_precision")]
     compared = [check.wanted for check in gate.checks if check.limits(*CHANGE_LIMITS)]
-    return Demand([check.wanted for check in gate.checks], areas, curves), Demand(compared)
+    required = _ingredients(check.wanted for check in gate.checks)
+    return Demand(required, areas, curves), Demand(_ingredients(compared))
 
 
 def audited(gate: Gate, names: Sequence[str]) -> tuple[Demand, Demand]:
     """The metrics named, and whichever usual ones the table can give."""
-    chosen = [find(name) for name in names]
+    chosen = [gate.metric(name) for name in names]
     for wanted in chosen:
         if problem := unmet(wanted, possible(gate)):
             raise ConfigError(problem)
-    usual = [w for w in standard_metrics() if w.average is None]
-    if isinstance(gate.columns.score, dict):
-        usual += [w for w in standard_metrics() if w.average in ("macro", "weighted")]
+    usual = [w for w in standard_metrics() if w.average != "micro"]
+    chosen, usual = _ingredients(chosen), _ingredients([*usual, *own_metrics(gate)])
     demand = Demand(chosen, usual, curves=True)
     return demand, replace(demand, required=(), optional=[*chosen, *usual], curves=False)

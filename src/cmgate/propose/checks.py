@@ -10,13 +10,13 @@ import polars as pl
 from cmgate.gate.model import Gate
 from cmgate.matrices.evaluation import Comparison, Evaluation
 from cmgate.metrics.definition import Wanted
-from cmgate.metrics.intervals.bounds import Shares
+from cmgate.metrics.intervals.bounds import Margin
 from cmgate.metrics.registry import find
 from cmgate.propose import floors
 from cmgate.reports.wording import number
 
 _MOST_WEAK = 5
-_ROWS_TO_RECUR = 30  # a segment that a check names must occur in every run
+ROWS_TO_RECUR = 30  # a segment that a check names must occur in every run
 _REGRESSION = 0.01
 
 
@@ -56,9 +56,9 @@ class Proposer:
         # Accuracy rests on all of a segment's rows, so it notices a break in smaller ones.
         return both + ranked, [*both, "accuracy"], []
 
-    def _whole(self, wanted: Wanted) -> tuple[float | None, Shares]:
+    def _whole(self, wanted: Wanted) -> tuple[float | None, Margin]:
         estimates = self._measured.estimates(wanted, self._of).head(1)
-        return estimates["value"][0], floors.shares_of(self._measured, wanted, estimates)
+        return estimates["value"][0], self._measured.margin(wanted, self._of, estimates)
 
     def floor(self, metric: str) -> float:
         """For the whole table; 0 where it has too few rows to set one."""
@@ -69,7 +69,7 @@ class Proposer:
         rows = self._measured.segments.frame["rows"][0]
         heading = "The whole table. Floors leave room for the noise of this sample and the next."
         found = [Proposed({"metric": "rows", "min": floors.row_floor(rows)}, f"{rows:,}", heading)]
-        for metric in self.overall:
+        for metric in [*self.overall, *["coverage"] * bool(self._gate.abstain)]:
             today = number(self._whole(find(metric))[0])
             found.append(Proposed({"metric": metric, "min": self.floor(metric)}, today, heading))
         found += map(self._of_classes, self._per_class)
@@ -77,28 +77,38 @@ class Proposer:
             for metric in self._by_segment:
                 found += self._of_segments(metric, slicing)
         baseline, lead = self._measurement.baseline, find(self.overall[0])
-        if baseline and not baseline.lacks(lead):
-            keys = {"metric": lead.name, "max_regression": _REGRESSION}
-            keys |= {"evidence": "significant"} if lead.evidence(baseline.classes.task) else {}
+        if baseline and self._measurement.earlier is None and not baseline.lacks(lead):
+            keys = {"metric": lead.name, "max_regression": _REGRESSION, "evidence": "significant"}
             found.append(Proposed(keys, "", "Against the baseline."))
         return [check for check in found if check.keys.get("min") != 0]
 
-    def _rated(self, wanted: Wanted, estimates: pl.DataFrame) -> pl.DataFrame:
+    def against_recent_runs(self) -> list[Proposed]:
+        heading = (
+            "Against recent runs, which catches a sudden fall. The floors above catch a slow slide."
+            " With fewer than five earlier runs, these only warn."
+        )
+        limit = {"max_regression": 0, "evidence": "significant"}
+        periods = {name for name, cut in self._gate.bins.items() if isinstance(cut, str)}
+        periods |= {self._gate.window.column} if self._gate.window else set()
+        found = [Proposed({"metric": self.overall[0], **limit}, "", heading)]
+        for slicing in (by for by in self._slicings if periods.isdisjoint(by)):
+            keys = {"metric": self._by_segment[0], "by": list(slicing), **limit}
+            found.append(Proposed(keys, "", heading))
+        return found
+
+    def _rated(self, wanted: Wanted, of: str | None, estimates: pl.DataFrame) -> pl.DataFrame:
         """The entries that have a value, each with the floor that it can keep."""
         estimates = estimates.filter(pl.col("value").is_not_null())
-        shares = floors.shares_of(self._measured, wanted, estimates)
-        return estimates.with_columns(
-            keeps=floors.highest_floor(shares, self._tail), high=shares.bound(self._tail, True)
-        )
+        margin = self._measured.margin(wanted, of, estimates)
+        keeps = floors.highest_floor(margin, estimates["value"].to_numpy(), self._tail)
+        return estimates.with_columns(keeps=keeps, high=margin.bound(self._tail, True))
 
     def _significant(
         self, keys: dict[str, Any], rated: pl.DataFrame, most: float, heading: str
     ) -> Proposed:
         least = floors.rounded(float(np.min(rated["keeps"].to_numpy(), initial=most + 1e-9)))
-        sizeable = rated.filter(pl.col("support") >= _ROWS_TO_RECUR)["value"].to_numpy()
-        today = f"lowest {number(float(sizeable.min()))}" if len(sizeable) else ""
         keys |= {"min": least if rated.height else 0, "evidence": "significant"}
-        return Proposed(keys, today, heading)
+        return Proposed(keys, "", heading)
 
     def _of_classes(self, metric: str) -> Proposed:
         wanted = find(metric)
@@ -107,22 +117,24 @@ class Proposer:
         most = self.floor(f"{metric}_micro" if multilabel else "accuracy")
         heading = "Each class. `significant` fails only on a breach beyond sampling noise."
         keys = {"metric": metric, "per_class": True}
-        return self._significant(keys, self._rated(wanted, estimates), most, heading)
+        return self._significant(keys, self._rated(wanted, None, estimates), most, heading)
 
     def _of_segments(self, metric: str, slicing: Sequence[str]) -> Iterator[Proposed]:
         """Segments that are weak already get their own floor, so that they lower no other's."""
         wanted, most = find(metric), self.floor(metric)
         segments = self._measured.segments.slicing(slicing).drop("rows")
         estimates = self._measured.estimates(wanted, self._of)
-        rated = self._rated(wanted, segments.join(estimates, on="id", maintain_order="left"))
-        weak = rated.filter(pl.col("high") < most, pl.col("rows") >= _ROWS_TO_RECUR).sort("keeps")
+        rated = self._rated(
+            wanted, self._of, segments.join(estimates, on="id", maintain_order="left")
+        )
+        weak = rated.filter(pl.col("high") < most, pl.col("rows") >= ROWS_TO_RECUR).sort("keeps")
         # A list of values for each of several columns would name all their combinations.
         weak = weak.head(_MOST_WEAK if len(slicing) == 1 else 1)
         if any(isinstance(self._gate.bins.get(column), str) for column in slicing):
             weak = weak.clear()  # a period does not come again
         heading = "Each segment. `significant` fails only on a breach beyond sampling noise."
         keys: dict[str, Any] = {"metric": metric, "by": list(slicing)}
-        named = {column: weak[f"v{i}"].to_list() for i, column in enumerate(slicing)}
+        named = {column: weak["values"].list.get(i).to_list() for i, column in enumerate(slicing)}
         others = rated.join(weak, on="id", how="anti")
         yield self._significant(
             keys | ({"exclude": named} if weak.height else {}), others, most, heading

@@ -1,5 +1,6 @@
 """From a good run to a gate: measure it, refuse it if it is no good, and write what it passes."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -7,24 +8,26 @@ from typing import Any
 import polars as pl
 
 from cmgate.dataset.source import Source
-from cmgate.errors import DataError, counted, quoted
+from cmgate.errors import ConfigError, DataError, counted, quoted
 from cmgate.gate.load import load_gate
 from cmgate.gate.model import Gate
 from cmgate.matrices.demands import Demand
-from cmgate.matrices.evaluation import Comparison, Evaluation
+from cmgate.matrices.evaluation import Evaluation
 from cmgate.metrics.registry import find
 from cmgate.pipeline.opening import open_predictions
 from cmgate.pipeline.request import Request
 from cmgate.pipeline.run import measure
-from cmgate.propose.checks import Proposed, Proposer
+from cmgate.propose.checks import Proposer
+from cmgate.propose.clusters import cluster_column
 from cmgate.propose.columns import MOST_VALUES, segment_columns
 from cmgate.propose.document import document
-from cmgate.propose.floors import shares_of
-from cmgate.storage.redaction import redact
-from cmgate.verdicts.judge import judge
+from cmgate.propose.expectations import expectations
+from cmgate.propose.settling import settled
+from cmgate.storage.location import Location
 
 _MOST_CLASSES = 30
 _RARE_CLASS = 5  # rows; where a class has fewer, the next run may well bring a new one
+_RECENT = 14  # windows to compare with
 _GOOD_RUN = "A gate is proposed from a good run: give one."
 
 
@@ -36,18 +39,25 @@ def propose(request: Request) -> str:
     update = {"segments": slicings or [[name] for name in chosen], "checks": [], "waivers": []}
     gate = gate.model_copy(update=update | ({} if request.data is None else {"data": None}))
     source = replace(source, gate=gate)
-    auc = [find("roc_auc")] if isinstance(gate.columns.score, str) else []
-    unaided = not gate.columns.prediction and gate.cutoff is None
-    demand = Demand(auc) if unaided else Demand(optional=auc)
-    _, measurement = measure(replace(run, source=source), (demand, demand))
-    measured = measurement.candidate
-
+    demand = Demand(optional=[find("roc_auc")] if gate.columns.score else [])
+    table, measurement = measure(replace(run, source=source), (demand, demand))
+    if "actual" not in table.plan.outcomes:
+        raise ConfigError("A gate is proposed from a run with labels. Name them with --label.")
+    warnings = []
+    if cluster := cluster_column(table):
+        source = source.with_roles(cluster=[cluster])
+        table, measurement = measure(replace(run, source=source), (demand, demand))
+        warnings.append(f"Rows with the same {quoted(cluster)} err together, so it is `cluster`.")
+    gate, measured = source.gate, measurement.candidate
     # The first rows may hide how many values a column has.
     crowded = [[c] for c in chosen if measured.segments.slicing([c]).height > 2 * MOST_VALUES]
     gate = gate.model_copy(update={"segments": [s for s in gate.segments if s not in crowded]})
     overall = measured.counts.classes.filter(pl.col("id") == 0)
+    if "prediction" not in measured.provides and measured.lacks(find("roc_auc")):
+        demand = Demand([find("roc_auc")])  # the run that demands it says what the scores lack
+        measure(replace(run, source=source), (demand, demand))
     _refuse_poor(source, measured, overall)
-    warnings = [*measurement.warnings, *_doubts(measured)]
+    warnings += [*measurement.warnings, *_doubts(measured)]
     positive = measured.classes.positive
     if measured.classes.task == "binary" and positive is None:
         positive = overall.sort("support", maintain_order=True)["class"][0]
@@ -63,10 +73,15 @@ def propose(request: Request) -> str:
             f" {unlimited[0]}. {_GOOD_RUN}"
         )
     settings = _settings(gate, overall, measured, positive)
-    checks = proposer.checks()
-    failing = _failing(settings, checks, measurement, source)
-    warnings += [f"The check {quoted(n)} is left out: this run fails it." for n in failing.values()]
-    return document(settings, [c for at, c in enumerate(checks) if at not in failing], warnings)
+    settings |= {"expect": expect} if (expect := expectations(gate, table)) else {}
+    checks, left_out = settled(settings, proposer.checks(), measurement, source.as_of.date())
+    if gate.window and not gate.baseline:
+        settings["baseline"] = {"recent": _RECENT}
+    if settings.get("baseline", {}).get("recent"):
+        checks += proposer.against_recent_runs()
+    if "schema" not in settings and gate.table_schema is not None:
+        warnings.append("The schema is left out: a gate file takes it only as YAML or JSON.")
+    return document(settings, checks, warnings + left_out)
 
 
 def _refuse_poor(source: Source, measured: Evaluation, overall: pl.DataFrame) -> None:
@@ -89,7 +104,12 @@ def _doubts(measured: Evaluation) -> Iterator[str]:
         yield "Without a cutoff, recall and precision cannot be limited. Give --cutoff."
     wanted, chance = (find("mcc"), 0.0) if predicts else (find("roc_auc"), 0.5)
     estimates = measured.estimates(wanted, measured.classes.positive).head(1)
-    if not shares_of(measured, wanted, estimates).bound(0.05, upper=False)[0] > chance:
+    if (
+        not measured.margin(wanted, measured.classes.positive, estimates).bound(0.05, upper=False)[
+            0
+        ]
+        > chance
+    ):
         yield "The model is not clearly better than chance. Is this a good run?"
 
 
@@ -101,22 +121,12 @@ def _settings(
     settled = overall.height <= _MOST_CLASSES and (overall["support"] >= _RARE_CLASS).all()
     names = classes.names if classes.task == "binary" or settled else None
     update = {"positive": positive, "classes": gate.classes or names, "segments": []}
+    update |= {"extends": None, "table_schema": None}  # what it extends is written out
     settings = gate.model_copy(update=update).model_dump(mode="json", exclude_defaults=True)
-    tables = [settings.get(key) or {} for key in ("label_table", "baseline")]
-    for holder, key in ((settings, "data"), *((table, "path") for table in tables)):
+    if isinstance(gate.table_schema, str | os.PathLike):
+        settings["schema"] = os.fspath(gate.table_schema)
+    tables = [(settings.get(key) or {}, "path") for key in ("label_table", "baseline")]
+    for holder, key in ((settings, "data"), (settings, "estimate_from"), *tables):
         if key in holder:
-            holder[key] = [redact(path) for path in holder[key]]
+            holder[key] = [Location(path).safe for path in holder[key]]
     return settings
-
-
-def _failing(
-    settings: dict[str, Any], checks: list[Proposed], measurement: Comparison, source: Source
-) -> dict[int, str]:
-    """The position and name of each check that the good run itself does not pass."""
-    gate = load_gate(settings | {"checks": [check.keys for check in checks]}, judging=True)
-    verdicts = judge(gate, measurement, source.as_of.date())
-    return {
-        limit.position: limit.name
-        for limit, summary in zip(verdicts.limits, verdicts.summary, strict=True)
-        if summary["status"] == "fail"
-    }

@@ -130,7 +130,10 @@ def _segments(lines: _Lines) -> dict[str, pl.DataFrame]:
         return {}
     weighted = "weight" in overall
     dense = {k: _numbers(overall[k], weighted) for k in ("metrics", "baseline") if overall.get(k)}
-    cell = {**MATRIX, **({"weight": pl.Float64} if weighted or _has_weights(overall) else {})}
+    cell: dict[str, Any] = {
+        **MATRIX,
+        **({"weight": pl.Float64} if weighted or _has_weights(overall) else {}),
+    }
     of_class = _numbers(next(iter(overall["per_class"].values()), {}), weighted)
     schema = {
         "segment": _SEGMENT,

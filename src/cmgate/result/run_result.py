@@ -157,6 +157,7 @@ class Curve(TypedDict):
     roc: list[list[float]]  # [false positive rate, recall]
     precision_recall: list[list[float]]  # [recall, precision]
     calibration: list[list[float]]  # [mean score, observed share, rows]; empty unless probabilities
+    in_use: NotRequired[list[float] | None]  # [false positive rate, recall, precision]
 
 
 class Cutoff(TypedDict):
