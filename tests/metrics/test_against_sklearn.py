@@ -51,6 +51,11 @@ WHOLE = {
     "cost": lambda y, p, sample_weight: np.average(
         [COSTS.get(pair, 0) for pair in zip(y, p, strict=True)], weights=sample_weight
     ),
+    "total_cost": lambda y, p, sample_weight: np.dot(
+        [COSTS.get(pair, 0) for pair in zip(y, p, strict=True)],
+        np.ones(len(y)) if sample_weight is None else sample_weight,
+    ),
+    "coverage": lambda y, p, sample_weight: 1,
     "rows": lambda y, p, sample_weight: len(y),
     "invalid_rate": lambda y, p, sample_weight: 0,
 }
@@ -80,6 +85,11 @@ OTHERS = {
     "top_k_accuracy",
     "hamming_loss",
     "subset_accuracy",
+    # These have tests of their own.
+    "precision_at_k",
+    "recall_at_k",
+    "kappa_linear",
+    "kappa_quadratic",
 }
 
 
@@ -102,7 +112,7 @@ def test_matrix_metrics(seed, classes, weight):
         for n in AVERAGED
         for a in ("macro", "weighted", "micro")
     ]
-    result = audit(frame, by=BY, weight=weight, costs=costs, metric=averages)
+    result = audit(frame, by=BY, weight=weight, costs=costs, metric=[*averages, "coverage"])
     for found in result["segments"]:
         rows = rows_of(frame, found)
         y, p, w = (

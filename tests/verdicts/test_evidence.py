@@ -104,9 +104,9 @@ def test_a_value_at_the_limit_is_never_proven():
     assert "no number of rows" in entry["reason"]
 
 
-def test_a_metric_without_an_interval_refuses_evidence_but_not_the_default():
-    data, check = table(a=(8, 2, 1, 9)), {"metric": "f1_weighted", "min": 0.9}
-    with pytest.raises(ConfigError, match="no valid interval"):
+def test_a_plain_count_refuses_evidence_but_not_the_default():
+    data, check = table(a=(8, 2, 1, 9)), {"metric": "tp", "min": 9}
+    with pytest.raises(ConfigError, match="interval"):
         run(data, check | {"evidence": "significant"})
     result = run(data, check, evidence="significant")
     assert (result.status, result.summary[0]["evidence"]) == ("fail", "observed")

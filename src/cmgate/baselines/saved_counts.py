@@ -10,10 +10,11 @@ from cmgate.matrices.classes import Classes
 from cmgate.matrices.costs import cell_cost
 from cmgate.matrices.evaluation import Evaluation
 from cmgate.matrices.segments import SegmentIndex
-from cmgate.metrics.counts import CELLS, Counts, assemble, matrix_sums, moment
+from cmgate.metrics.counts import CELLS, Counts, moment
 from cmgate.metrics.definition import Need, divide
 from cmgate.metrics.intervals.quantiles import NORMAL
 from cmgate.metrics.registry import is_of_scores
+from cmgate.metrics.summing import assemble, matrix_sums
 from cmgate.result.run_result import RunResult
 
 _total = pl.col("total")

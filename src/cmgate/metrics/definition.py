@@ -32,11 +32,6 @@ def divide(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
     return pl.when(denominator > 0).then(numerator / denominator)
 
 
-def of_row(name: str) -> pl.Expr:
-    """One of the columns that `plan.scores.row_scores` makes from a row's scores."""
-    return pl.col(f"cmgate:{name}")
-
-
 def same(share: Floats) -> Floats:
     return share
 
@@ -129,15 +124,6 @@ class Metric:
     hits: tuple[str, ...] = ()
     misses: tuple[str, ...] = ()
     uses: tuple["Wanted", ...] = ()  # the metrics that a team's own formula names
-    # A ranking metric: a value at each score that a positive has, and how those of a segment
-    # combine.
-    # NaN marks it undefined. The columns are `tp`, `fp`, their rises `tp_rise`, `fp_rise`, and
-    # `positives`, `negatives`.
-    point: Formula | None = None
-    combine: Literal["sum", "max"] = "sum"
-    # A mean over rows, written with `of_row`.
-    per_row: Formula | None = None
-    per_bin: Callable[[pl.Expr], pl.Expr] | None = None  # applied to its sum in each score bin
 
     @property
     def has_averages(self) -> bool:

@@ -196,7 +196,8 @@ def _borrowed(margin: Margin, own: Margin, rows: pl.DataFrame) -> Margin:
         return margin
     value, support, their_support = floats(rows, "baseline_value", "support", "their_support")
     fewer = np.fmax(support, 1) / np.fmax(their_support, 1)
-    variance, leap = own.variance * fewer, own.leap * fewer
+    moments = np.array([own.variance, own.fall, own.rise]) * fewer
     if isinstance(margin, Moments):
-        variance, leap = np.fmax(variance, margin.variance), np.fmax(leap, margin.leap)
-    return Moments(value, variance, leap, own.range, df=own.df)
+        moments = np.fmax(moments, [margin.variance, margin.fall, margin.rise])
+    variance, fall, rise = moments
+    return Moments(value, variance, fall, rise, own.range, df=own.df)

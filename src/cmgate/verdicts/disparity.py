@@ -188,7 +188,9 @@ def _dependence(limit: Limit, measured: Evaluation, of: str | None, pairs: pl.Da
         return np.ones(pairs.height)
     ours, theirs = pairs["entry"].to_numpy(), pairs["their_entry"].to_numpy()
     first, second = np.sqrt(clusters.variance[ours]), np.sqrt(clusters.variance[theirs])
-    correlation = covariances(measured.counts, limit.wanted, of, pairs) / (first * second)
+    estimates = measured.estimates(limit.wanted, of)
+    places = estimates[ours].select("id", "class", their_id=estimates["id"].gather(theirs))
+    correlation = covariances(measured.counts, limit.wanted, of, places) / (first * second)
     # Only as much of a positive correlation counts as is beyond its own noise.
     noise = 2 / np.sqrt(np.minimum(clusters.df[ours], clusters.df[theirs]))
     correlation = np.minimum(correlation, np.maximum(correlation - noise, 0)).clip(-1, 1)

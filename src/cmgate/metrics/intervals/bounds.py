@@ -157,12 +157,14 @@ class Moments(Margin):
     """Any value whose variance is known: the general method.
 
     It is a score bound with a continuity correction, as in Bernstein's inequality. The variance is
-    taken at the bound, which it reaches by way of rows that each move the value by `leap`.
+    taken at the bound, which the value reaches by way of the rows that move it most.
     """
 
     value: Floats
     variance: Floats
-    leap: Floats  # the most that one more row can move the value
+    # The most that one more row can lower the value, and raise it.
+    fall: Floats
+    rise: Floats
     range: tuple[float, float]
     skew: Floats | float = 0.0  # the third central moment
     df: Floats | float = inf
@@ -172,23 +174,26 @@ class Moments(Margin):
 
     @np.errstate(divide="ignore", invalid="ignore")
     def bound(self, alpha: float, upper: bool) -> Floats:
-        z, sign = -NORMAL.inv_cdf(alpha), 1 if upper else -1
+        z = -NORMAL.inv_cdf(alpha)
+        sign, leap, bias = (1, self.rise, self.above) if upper else (-1, self.fall, self.below)
         variance = self.variance * t_over_z(self.df, alpha) ** 2
-        tilt = np.fmax(np.where(self.variance > 0, sign * self.skew / self.variance, 0), self.leap)
+        tilt = np.fmax(np.where(self.variance > 0, sign * self.skew / self.variance, 0), leap)
         # The root of reach = leap + z * sqrt(variance + reach * tilt).
-        spread = np.sqrt(variance + self.leap * tilt + (z * tilt / 2) ** 2)
-        reach = self.leap + z**2 * tilt / 2 + z * spread + (self.above if upper else self.below)
-        bounds: Floats = np.clip(self.value + sign * reach, *self.range)
+        reach = leap + z**2 * tilt / 2 + z * np.sqrt(variance + leap * tilt + (z * tilt / 2) ** 2)
+        bounds: Floats = np.clip(self.value + sign * (reach + bias), *self.range)
         return bounds
 
     def at(self, values: Floats) -> Self:
-        return replace(self, value=values)
+        """A row that is unlike the rest may then move it either way."""
+        leap = np.maximum(self.fall, self.rise)
+        return replace(self, value=values, fall=leap, rise=leap)
 
     def row_variance(self) -> Floats:
         return self.variance
 
     def inflated(self, effect: Floats, size: Floats, df: Floats | float) -> Self:
-        return replace(self, variance=self.variance * effect, leap=self.leap * size, df=df)
+        leaps = self.fall * size, self.rise * size
+        return replace(self, variance=self.variance * effect, fall=leaps[0], rise=leaps[1], df=df)
 
 
 @dataclass(frozen=True)
@@ -199,7 +204,8 @@ class Moves(Margin):
     moved: Floats  # the variance from rows on which the two models disagree
     skew: Floats  # their third moment
     rest: Floats  # the variance from the other rows
-    leap: Floats  # the most that one row can add
+    leap: Floats  # what one heavy row can add
+    grain: Floats  # what a row of the mean weight adds
     unseen: Floats  # the most that classes without evidence can add
     range: tuple[float, float]
     df: Floats | float = inf
@@ -220,7 +226,7 @@ class Moves(Margin):
         for _ in range(_HALVINGS):
             middle = (short + reach) / 2
             square = np.maximum(variance**2 + 4 * middle * (tilt + middle * leap**2), 0)
-            enough = middle >= leap + z * np.sqrt((variance + np.sqrt(square)) / 2)
+            enough = middle >= self.grain + z * np.sqrt((variance + np.sqrt(square)) / 2)
             short, reach = np.where(enough, short, middle), np.where(enough, middle, reach)
         bounds: Floats = np.clip(self.change + sign * (reach + self.unseen), *self.range)
         return bounds
@@ -240,6 +246,7 @@ class Moves(Margin):
             rest=self.rest * effect,
             skew=self.skew * effect * np.minimum(effect, size),
             leap=self.leap * size,
+            grain=self.grain * size,
             df=df,
         )
 

@@ -11,7 +11,7 @@ from math import inf, isfinite
 import numpy as np
 import polars as pl
 
-from cmgate.metrics.counts import Counts, Sums, moment
+from cmgate.metrics.counts import COST, Counts, Sums, moment
 from cmgate.metrics.definition import Wanted, divide
 from cmgate.metrics.evaluate import (
     ENTRY_KEYS,
@@ -23,11 +23,13 @@ from cmgate.metrics.evaluate import (
 )
 from cmgate.metrics.intervals import jackknife, shifts
 from cmgate.metrics.intervals.bounds import Floats, Margin, Moments, Moves, Shares, floats
-from cmgate.metrics.intervals.methods import ENOUGH_FOR_ZERO, missing_classes, with_context
+from cmgate.metrics.intervals.methods import ENOUGH_FOR_ZERO, cells, missing_classes, with_context
 from cmgate.metrics.intervals.moves import MOVES, moves
 from cmgate.result.run_result import Task
 
 _influence = pl.col("influence")
+_MOST_BIAS = 0.25  # of one class's value, as a share of its range, times its rows
+_CURVE = 4  # 2 for a lone unit, and as much again for how units bend it together
 _DEFAULTS = {"variance": np.nan, "leap": 0.0, "skew": 0.0, "df": inf, "bias": 0.0}
 
 
@@ -42,7 +44,14 @@ def margin_of(
         level, formula = expression(wanted)
         columns = {evidence.level or level: dict(evidence.columns(formula, wanted.argument))}
         return Shares.of(per_entry(with_context(counts), wanted, of, columns), evidence.link)
-    return _general([counts], wanted, task, of, entries, value, wanted.metric.range)
+    return _general([counts], wanted, task, of, entries, value, _possible(counts, wanted))
+
+
+def _possible(counts: Counts, wanted: Wanted) -> tuple[float, float]:
+    """A cost is negative only if some cell's is."""
+    if "costs" in wanted.metric.needs and not wanted.metric.uses and counts.matrix is not None:
+        return (-inf if (counts.matrix[COST] < 0).any() else 0.0), inf
+    return wanted.metric.range
 
 
 def paired_margin_of(
@@ -57,8 +66,8 @@ def paired_margin_of(
     lowest, highest = wanted.metric.range
     possible = (lowest - highest, highest - lowest)
     if (moved := moves(wanted, candidate, baseline, task, of)) is not None:
-        change, variance, skew, rest, leap, unseen = floats(aligned(entries, moved), *MOVES)
-        return Moves(change, variance, skew, rest, leap, unseen, possible)
+        change, variance, skew, rest, leap, grain, unseen = floats(aligned(entries, moved), *MOVES)
+        return Moves(change, variance, skew, rest, leap, grain, unseen, possible)
     (before,) = floats(aligned(entries, entry_values(baseline, wanted, of)), "value")
     change = floats(entries, "value")[0] - before
     if wanted.metric.value is None:
@@ -92,7 +101,7 @@ def _of_scores(
     found = per_entry(counts, wanted, of, {"class" if wanted.of_class else "total": columns})
     variance, leap, skew, df, bias = floats(found, *_DEFAULTS)
     above = bias if change else 0.0
-    return Moments(value, variance, leap, possible, skew, np.fmax(df, 1), bias, above)
+    return Moments(value, variance, leap, leap, possible, skew, np.fmax(df, 1), bias, above)
 
 
 def _general(
@@ -106,33 +115,58 @@ def _general(
 ) -> Moments:
     """The moments of a value, or with two sides of their difference."""
     if wanted.metric.value is None:
-        return Moments(value, value * np.nan, value * np.nan, possible)
+        unknown = value * np.nan
+        return Moments(value, unknown, unknown, unknown, possible)
     whole = [with_context(side) for side in sides]
     sides = [jackknife.narrowed(side, wanted, of) for side in whole]
-    units, found = jackknife.most_units(sides[0]), []
-    for batch in jackknife.batches(sides[0], units):
-        parts = [batch(side) for side in sides]
-        of_rows = [
-            jackknife.influences(part, wanted, of, _independent_rows(part, parts[0], units))
-            for part in parts
-        ]
-        of_one = pl.concat(
-            jackknife.influences(part, wanted, of, shifts.of_one_row(part, wanted), times=1)
-            for part in parts
-        )
-        highest, lowest = _influence.max().clip(lower_bound=0), _influence.min().clip(upper_bound=0)
-        variances = jackknife.net(of_rows).group_by(ENTRY_KEYS).agg(variance=(_influence**2).sum())
-        leaps = of_one.group_by(ENTRY_KEYS).agg(leap=highest - lowest)
-        found.append(leaps.join(variances, on=ENTRY_KEYS, how="left", nulls_equal=True))
-    variance, leap = floats(aligned(entries, pl.concat(found)).fill_null(0.0), "variance", "leap")
+    units = jackknife.most_units(sides[0])
+    found = pl.concat(
+        _jackknifed([batch(side) for side in sides], wanted, of, units)
+        for batch in jackknife.batches(sides[0], units)
+    )
+    moments = aligned(entries, found).fill_null(0.0)
+    variance, curve, *both = floats(moments, "variance", "curve", "fall", "rise")
+    leaps, paired = np.clip(both, 0, None), len(sides) == 2
+    if paired:  # a row may be the worst for one model and the best for the other
+        leaps[:] = leaps.sum(axis=0)
+    elif wanted.metric.uses:  # which side is the steep one is not known
+        leaps[:] = leaps.max(axis=0)
     if task == "multilabel" and not wanted.of_class:
         together = pl.max_horizontal(shifts.tags_together(sides[0]).values())
-        leap = leap * sides[0].totals.select(together).to_series().to_numpy()
-    spread, more = _from_scores(whole[0], wanted, of, change=len(sides) == 2)
-    missing, undefined = _doubts(whole[0], wanted)
-    below = missing + (undefined if len(sides) == 2 else 0.0)
+        leaps *= sides[0].totals.select(together).to_series().to_numpy()
+    spread, more = _from_scores(whole[0], wanted, of, change=paired)
+    either, undefined = _doubts(whole[0], wanted)
+    below, above = either + undefined * paired, either + undefined
     variance = (np.sqrt(variance) + spread) ** 2
-    return Moments(value, variance, leap + more, possible, below=below, above=missing + undefined)
+    fall, rise = leaps + more
+    # Where a formula curves, as a ratio does, its variance grows that much faster on that side.
+    skew = variance * np.sign(curve) * (rise + _CURVE * np.abs(curve))
+    return Moments(value, variance, fall, rise, possible, skew, below=below, above=above)
+
+
+def _jackknifed(sides: list[Counts], wanted: Wanted, of: str | None, units: int) -> pl.DataFrame:
+    """Each entry's `variance`, `fall` and `rise`; and a formula's second derivative, `curve`."""
+    rows = [_independent_rows(side, sides[0], units) for side in sides]
+
+    def influences(times: float) -> pl.DataFrame:
+        each = zip(sides, rows, strict=True)
+        return jackknife.net([jackknife.influences(s, wanted, of, r, times) for s, r in each])
+
+    found = influences(jackknife.HALF).with_columns(curve=0.0)
+    if wanted.metric.uses:
+        upward = influences(-jackknife.HALF).rename({"influence": "upward"})
+        found = found.join(upward, on=[*ENTRY_KEYS, "unit"], nulls_equal=True)
+        found = found.with_columns(curve=(_influence - pl.col("upward")) / jackknife.HALF)
+    squares = _influence**2
+    spreads = found.group_by(ENTRY_KEYS).agg(
+        variance=squares.sum(), curve=divide((pl.col("curve") * squares).sum(), squares.sum())
+    )
+    of_one = pl.concat(
+        jackknife.influences(side, wanted, of, shifts.of_one_row(side, wanted), times=1)
+        for side in sides
+    )
+    leaps = of_one.group_by(ENTRY_KEYS).agg(fall=-_influence.min(), rise=_influence.max())
+    return leaps.join(spreads, on=ENTRY_KEYS, how="left", nulls_equal=True)
 
 
 def _independent_rows(counts: Counts, candidate: Counts, units: int) -> Sums:
@@ -166,22 +200,28 @@ def _from_scores(
 
 
 def _doubts(counts: Counts, wanted: Wanted) -> tuple[Floats | float, Floats | float]:
-    """What a macro average may owe to classes that are missing by chance, and to those at 0/0."""
-    if wanted.average != "macro":
+    """How far off an average over classes may be, either way; and how much too low besides.
+
+    A ratio of few rows is biased, and a class may be missing by chance. A class at 0/0 counts as 0.
+    """
+    if wanted.average not in ("macro", "weighted"):
         return 0.0, 0.0
-    present, value = pl.col("present"), expression(wanted.bare)[1]
+    present, value, seen = pl.col("present"), expression(wanted.bare)[1], ["tp", "fp", "fn"]
     lowest, highest = wanted.metric.range
-    width = highest - lowest if isfinite(highest - lowest) else 2 * value.abs().max()
-    few = pl.sum_horizontal("tp_n", "fp_n", "fn_n") < ENOUGH_FOR_ZERO
-    missing = missing_classes(present).cast(pl.Float64)
+    width = highest - lowest if isfinite(highest - lowest) else value.abs().max()
+    weight, missing = cells(["tp", "fn"]), pl.lit(0.0)
+    if wanted.average == "macro":
+        weight, missing = present.cast(pl.Float64), missing_classes(present).cast(pl.Float64)
+    bias = _MOST_BIAS * (weight * divide(cells(seen, "_sq"), cells(seen) ** 2)).sum()
+    undefined = weight * (value.is_null() & (cells(seen, "_n") < ENOUGH_FOR_ZERO))
     found = (
         with_parts(counts, [wanted])
         .classes.group_by("id")
         .agg(
-            missing=width * divide(missing, present.sum() + missing),
-            undefined=width * divide((present & few & value.is_null()).sum(), present.sum()),
+            either=width * divide(missing + bias, weight.sum() + missing),
+            undefined=width * divide(undefined.sum(), weight.sum()),
         )
     )
     found = counts.totals.select("id").join(found, on="id", how="left", maintain_order="left")
-    missing_part, undefined_part = floats(found.fill_null(0.0), "missing", "undefined")
-    return missing_part, undefined_part
+    either, too_low = floats(found.fill_null(0.0), "either", "undefined")
+    return either, too_low

@@ -57,8 +57,21 @@ def with_context(counts: Counts) -> Counts:
         expected=overall(expected),
         expected_classes=(expected & (pl.col("id") == 0)).sum(),
     )
-    totals = totals.with_columns(**dict.fromkeys(steps, pl.col("step")))
+    classes = classes.with_columns(
+        positive_heavy=_usual_heavy(("tp", "fn"), "positive_step", overall),
+        negative_heavy=_usual_heavy(("fp", "tn"), "negative_step", overall),
+    )
+    totals = totals.with_columns(
+        **dict.fromkeys(steps, pl.col("step")),
+        heavy=_usual_heavy(("total",), "step", pl.Expr.first),
+    )
     return replace(counts, classes=classes, totals=totals)
+
+
+def _usual_heavy(names: Sequence[str], step: str, overall: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+    """The weight-weighted mean weight in these cells, here or in the whole table."""
+    own = divide(cells(names, "_sq"), cells(names))
+    return pl.min_horizontal(pl.max_horizontal(own, overall(own)), step)
 
 
 def _with_unseen_class(

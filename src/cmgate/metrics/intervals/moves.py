@@ -8,15 +8,29 @@ from collections.abc import Callable
 
 import polars as pl
 
-from cmgate.metrics.counts import CELLS, UNLABELLED, Counts, difference
+from cmgate.metrics.counts import CELLS, FORMS, UNLABELLED, Counts, difference
 from cmgate.metrics.definition import PREDICTED_ROWS, Wanted, divide
-from cmgate.metrics.intervals.methods import ENOUGH_FOR_ZERO, missing_classes, step_of, with_context
+from cmgate.metrics.intervals.methods import (
+    ENOUGH_FOR_ZERO,
+    cells,
+    missing_classes,
+    with_context,
+)
 from cmgate.metrics.intervals.shifts import OTHER_CELL
 from cmgate.metrics.registry import find
 from cmgate.result.run_result import Task
 
-MOVES = ("change", "moved", "skew", "rest", "leap", "unseen")  # the fields of `bounds.Moves`
+MOVES = (
+    "change",
+    "moved",
+    "skew",
+    "rest",
+    "leap",
+    "grain",
+    "unseen",
+)  # the fields of `bounds.Moves`
 _LIKE_ACCURACY = ("precision_micro", "recall_micro", "f1_micro", "recall_weighted")
+_HEAVY = {"tp": "positive_heavy", "fp": "negative_heavy"}
 _NUDGE = 1e-6  # of the smallest margin of the matrix
 
 _Formula = Callable[[pl.DataFrame], pl.Series]  # of the four cells
@@ -61,14 +75,14 @@ def _of_segments(frame: pl.DataFrame) -> pl.DataFrame:
 def _of_class(wanted: Wanted) -> _Formula:
     assert wanted.metric.value is not None
     value = wanted.metric.value(wanted.argument)
-    return lambda cells: (
-        cells.with_columns(**dict.fromkeys(UNLABELLED, 0.0)).select(value).to_series()
+    return lambda frame: (
+        frame.with_columns(**dict.fromkeys(UNLABELLED, 0.0)).select(value).to_series()
     )
 
 
 def _of_two_classes(value: pl.Expr) -> _Formula:
-    def formula(cells: pl.DataFrame) -> pl.Series:
-        one = cells.lazy().select(CELLS).with_row_index()
+    def formula(frame: pl.DataFrame) -> pl.Series:
+        one = frame.lazy().select(CELLS).with_row_index()
         other = one.select("index", tp="tn", fp="fn", fn="fp", tn="tp")
         both = pl.concat([one, other]).group_by("index").agg(value=value)
         return both.sort("index").collect()["value"]
@@ -84,8 +98,8 @@ def _of_rows(counts: Counts, metric: str) -> pl.DataFrame | None:
         moved + cell + form: pl.col(moved + source + form) if source else pl.lit(0.0)
         for cell, source in {"tp": "right", "fn": "wrong", "fp": None, "tn": None}.items()
         for moved in ("", "to_")
-        for form in ("", "_sq")
-    }
+        for form in FORMS
+    } | dict.fromkeys(_HEAVY.values(), pl.col("heavy"))
     return _of_segments(_moments(counts.totals.with_columns(**named), _of_class(find(metric))))
 
 
@@ -108,19 +122,20 @@ def _of_mean(counts: Counts, wanted: Wanted, among: pl.Expr) -> pl.DataFrame:
             skew=divide(overlap**2 * summed("skew"), classes**3),
             rest=divide(overlap * summed("rest"), classes**2),
             leap=divide((pl.col("leap") * known).max(), classes),
+            grain=divide((pl.col("grain") * known).max(), classes),
             unseen=divide(classes - known.sum(), classes),
         )
     )
     return _of_segments(means)
 
 
-def _slopes(cells: pl.DataFrame, formula: _Formula, prefix: str) -> list[pl.Series]:
+def _slopes(frame: pl.DataFrame, formula: _Formula, prefix: str) -> list[pl.Series]:
     """The metric's value, and its slope in each cell; 0 where it is undefined."""
     margins = (pl.col(a) + pl.col(b) for a in ("tp", "tn") for b in ("fp", "fn"))
     smallest = pl.min_horizontal(pl.when(margin > 0).then(margin) for margin in margins)
-    nudge, value = cells.select(_NUDGE * smallest).to_series(), formula(cells)
+    nudge, value = frame.select(_NUDGE * smallest).to_series(), formula(frame)
     slopes = (
-        ((formula(cells.with_columns(cells[cell] + nudge)) - value) / nudge).alias(prefix + cell)
+        ((formula(frame.with_columns(frame[cell] + nudge)) - value) / nudge).alias(prefix + cell)
         for cell in CELLS
     )
     return [value.alias(prefix + "value"), *(slope.fill_null(0) for slope in slopes)]
@@ -146,6 +161,17 @@ def _moments(frame: pl.DataFrame, formula: _Formula) -> pl.DataFrame:
     def squares(cell: str) -> pl.Expr:
         return pl.col(f"to_{cell}_sq")
 
+    def one_row(weight: Callable[[str], pl.Expr]) -> pl.Expr:
+        return pl.max_horizontal(
+            (slope[cell] - slope[OTHER_CELL[cell]]).abs() * weight(cell)
+            for slope in (now, then)
+            for cell in _HEAVY
+        )
+
+    def mean_weight(cell: str) -> pl.Expr:
+        label = [cell, OTHER_CELL[cell]]
+        return divide(cells(label), cells(label, "_n")).fill_null(pl.col(_HEAVY[cell]))
+
     moved = total(lambda c, o: squares(c) * gain(c, o) ** 2)
     variance = total(
         lambda c, o: (
@@ -160,10 +186,7 @@ def _moments(frame: pl.DataFrame, formula: _Formula) -> pl.DataFrame:
         moved=moved,
         skew=total(lambda c, o: divide(squares(c) ** 2, pl.col(f"to_{c}")) * gain(c, o) ** 3),
         rest=(variance - moved).clip(lower_bound=0),
-        leap=pl.max_horizontal(
-            (slope[cell] - slope[OTHER_CELL[cell]]).abs() * step_of([cell])
-            for slope in (now, then)
-            for cell in ("tp", "fp")
-        ),
+        leap=one_row(lambda cell: pl.col(_HEAVY[cell])),
+        grain=one_row(mean_weight),
         unseen=0.0,
     )

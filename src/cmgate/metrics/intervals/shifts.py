@@ -17,9 +17,9 @@ from cmgate.metrics.counts import (
     Sums,
     difference,
     farthest,
-    matrix_sums,
 )
 from cmgate.metrics.definition import Wanted, divide
+from cmgate.metrics.summing import matrix_sums
 
 # A label is the same for both models, so a row can only move between two cells.
 OTHER_CELL = {"tp": "fn", "fn": "tp", "fp": "tn", "tn": "fp"}

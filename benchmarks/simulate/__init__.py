@@ -1,0 +1,1 @@
+"""How often verdicts are wrong, on synthetic tables whose truth is exactly at the limit."""
