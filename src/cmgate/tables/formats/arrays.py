@@ -43,13 +43,13 @@ class ArraysFragment(ConvertedFragment):
         positions = [at for at, name in enumerate(self.names) if name in wanted] or [0]
         frame = pl.LazyFrame({str(at): self._series(at) for at in positions})
         names = [self.names[at] for at in positions]
-        part = FrameFragment(self.location, frame, names).scan(columns)
+        part = FrameFragment(self.origin, frame, names).scan(columns)
         return Part(self.schema.converted(part.frame, columns), self.rows)
 
     def _series(self, at: int) -> pl.Series:
         if at not in self._converted:
             values = self._arrays[at]
-            with reading(self.location, f"Give column {quoted(self.names[at])} one type."):
+            with reading(self.origin, f"Give column {quoted(self.names[at])} one type."):
                 if isinstance(values, _Vectors):
                     values = to_arrow(values.cells).cast(values.type)
                 self._converted[at] = to_series(values, self._fields.field(at))

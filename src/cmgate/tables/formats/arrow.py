@@ -24,16 +24,16 @@ _STREAM_END = _STREAM_START + bytes(4)
 class ArrowFragment(ConvertedFragment):
     """An IPC file that Polars scans in place."""
 
-    def __init__(self, origin: Origin, schema: Any, rows: int | None = None) -> None:
-        super().__init__(origin, _scan(origin.path), arrow_schema=None if origin.remote else schema)
+    def __init__(self, origin: Origin, schema: Any, rows: int) -> None:
+        super().__init__(origin, _scan(origin.path), arrow_schema=schema)
         self.rows = rows
-        self._unchecked = set() if origin.remote else set(self.names)
+        self._unchecked = set(self.names)
 
     def verify(self, columns: Sequence[str]) -> None:
         due = self._unchecked.intersection(columns)
         if due:
             positions = [at for at, name in enumerate(self.names) if name in due]
-            for _ in _file_batches(self.location.path, positions):
+            for _ in _file_batches(self.origin.path, positions):
                 pass
             self._unchecked -= due
 

@@ -113,7 +113,7 @@ class DelimitedFragment(Fragment):
 
     def _as_one(self, files: Sequence["DelimitedFragment"]) -> FrameFragment:
         frame = self._scan.frame([file._path for file in files])
-        whole = FrameFragment(self.location, frame, self._names)
+        whole = FrameFragment(self.origin, frame, self._names)
         whole.rows = sum(file.rows or 0 for file in files)
         return whole
 
@@ -126,7 +126,7 @@ class DelimitedFragment(Fragment):
         found = self._census()
         if found is None or not found.rows or (found.empty_rows and keeps_blanks):
             self._path, skip = self._scratch.path(), 0
-            found = write_tidy_copy(self.location, header, self._path, keeps_blanks)
+            found = write_tidy_copy(self.origin, header, self._path, keeps_blanks)
         else:
             skip = self._lines_to_skip()
         # The header shows whether spaces around the separator are layout.
@@ -136,7 +136,7 @@ class DelimitedFragment(Fragment):
         self.rows = found.rows
         if found.header_again:
             scan = self._without_headers(scan)
-        remarks.refuse_totals(self.location, header, lambda: scan.frame([self._path]))
+        remarks.refuse_totals(self.origin, header, lambda: scan.frame([self._path]))
         return scan
 
     def _without_headers(self, scan: _CsvScan) -> _CsvScan:
@@ -151,7 +151,7 @@ class DelimitedFragment(Fragment):
         header, line = self._header, self._lines[-1]
         if any(each.endswith("\r") for each in self._lines):
             return None
-        path = self.location.path
+        path = self.origin.path
         with open(path, "rb") as file:
             start = sum(map(len, islice(file, header.end)))
         spelt = header.separator.join(header.cells) if header.given else line.rstrip("\r\n")
@@ -168,7 +168,7 @@ class DelimitedFragment(Fragment):
     def _lines_to_skip(self) -> int:
         """Those to the first row: Polars takes the table's width from the first line it reads."""
         filler = f" \r\n{self._header.separator}".encode()
-        with open(self.location.path, "rb") as file:
+        with open(self.origin.path, "rb") as file:
             body = islice(enumerate(file), self._header.end, None)
             return next(number for number, line in body if line.strip(filler))
 

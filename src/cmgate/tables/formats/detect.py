@@ -16,6 +16,7 @@ from cmgate.tables.formats.registry import (
     FORMATS,
     JSON,
     PARQUET,
+    ZIP,
     FileFormat,
 )
 from cmgate.tables.fragment import Fragment, Origin, unreadable
@@ -23,9 +24,6 @@ from cmgate.tables.scratch import Scratch
 
 HEAD_BYTES = 4096
 PARQUET_ENDINGS = PARQUET.endings
-ARROW_ENDINGS = FORMATS[1].endings
-JSON_LINES_ENDINGS = JSON.endings
-DELIMITED_ENDINGS = DELIMITED.endings
 TABLE_ENDINGS = frozenset(FOREIGN_ENDINGS).union(*(each.endings for each in FORMATS))
 
 _COMPRESSED = {
@@ -33,7 +31,8 @@ _COMPRESSED = {
     b"\x28\xb5\x2f\xfd": "zstd",
     **{b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)},
 }
-MAGIC_NUMBERS = (*PARQUET.magic, *FORMATS[1].magic, *_COMPRESSED)
+# Not zip, which workbooks share with the models that are saved beside their predictions.
+_TABLE_STARTS = (*_COMPRESSED, *(m for each in FORMATS for m in each.magic if m != ZIP))
 _JSON_START = re.compile(r'\s*((\[\s*)?\{\s*["}]|\[\s*\[)')
 
 
@@ -42,7 +41,7 @@ def ending(name: str) -> str:
     return os.path.splitext(re.sub(r"\.(gz|gzip|zst|bz2)$", "", name.lower()))[1]
 
 
-def head_of(path: str) -> bytes:
+def _head(path: str) -> bytes:
     with open(path, "rb", buffering=0) as file:
         return file.read(HEAD_BYTES)
 
@@ -55,8 +54,6 @@ class Reader:
     ) -> None:
         """`wanted` are the names that the run looks for, such as `label` or `meta.region`."""
         self.options = options if isinstance(options, ReadOptions) else ReadOptions(options)
-        if tags:
-            self.options = replace(self.options, tag_columns=tuple(wanted))
         roots = (re.split(r"[.\[]", name)[0] or name for name in wanted)
         self.wanted = {folded(name) for name in (*wanted, *roots)}
         self.scratch = Scratch()
@@ -64,10 +61,10 @@ class Reader:
 
     def open(self, origin: Origin) -> Fragment:
         """A local file, in any format."""
-        head = head_of(origin.path)
+        head = _head(origin.path)
         if codec := next((c for magic, c in _COMPRESSED.items() if head.startswith(magic)), None):
             origin = replace(origin, path=self._decompressed(origin.path, codec))
-            head = head_of(origin.path)
+            head = _head(origin.path)
         if not head:
             raise unreadable(origin, "it is empty (0 bytes)", "Check the job that writes it.")
         if found := _binary_format(origin, head):
@@ -86,7 +83,7 @@ class Reader:
 
     def recognises(self, head: bytes) -> bool:
         """Whether a file that starts with these bytes looks like a part of the table."""
-        if head.startswith(MAGIC_NUMBERS):
+        if head.startswith(_TABLE_STARTS):
             return True
         top = folded(head.replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff \r\n"))
         if top.startswith(("{", "[")):

@@ -17,6 +17,7 @@ from cmgate.tables.formats.checksums import has_checksum, verify_checksums
 from cmgate.tables.formats.converted import ConvertedFragment, StoredColumns
 from cmgate.tables.formats.parquet_footer import Footer, read_batches, read_footer
 from cmgate.tables.formats.plain_types import plain_type
+from cmgate.tables.formats.registry import PARQUET
 from cmgate.tables.fragment import Fragment, Origin
 from cmgate.tables.partitions import parsed
 from cmgate.tables.table import Part
@@ -24,7 +25,7 @@ from cmgate.tables.table import Part
 if TYPE_CHECKING:
     from cmgate.tables.formats.detect import Reader
 
-MAGIC = b"PAR1"
+(MAGIC,) = PARQUET.magic
 _NEW_SCHEMA = threading.Lock()  # remote files are opened by many threads
 _POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
@@ -59,9 +60,6 @@ class ParquetColumns(StoredColumns):
         return bool(self._by_polars) and self._by_polars.issuperset(columns)
 
 
-Schemas = dict[object, ParquetColumns]
-
-
 class ParquetFragment(Fragment):
     """One Parquet file. Of its footer, which can be large, only what every scan needs is kept."""
 
@@ -86,10 +84,10 @@ class ParquetFragment(Fragment):
         self._verified: set[str] = set()
 
     def scan(self, columns: Sequence[str]) -> Part:
-        return Part(scan_together([self], columns), self.rows)
+        return Part(_scan_files([self], columns), self.rows)
 
     def scan_key(self) -> Hashable:
-        return ParquetFragment, self.location.remote and self.location.path.split("/")[2]
+        return ParquetFragment, self.origin.remote and self.origin.path.split("/")[2]
 
     def scan_together(
         self,
@@ -98,7 +96,7 @@ class ParquetFragment(Fragment):
         partition_keys: Mapping[str, pl.DataType] | None = None,
     ) -> Part:
         rows = sum(file.rows or 0 for file in batch)
-        return Part(scan_together(batch, columns, partition_keys), rows)
+        return Part(_scan_files(batch, columns, partition_keys), rows)
 
     def cuts(self) -> Sequence[int] | None:
         return list(accumulate(self._group_rows)) if len(self._group_rows) > 1 else None
@@ -106,28 +104,24 @@ class ParquetFragment(Fragment):
     def verify(self, columns: Sequence[str]) -> None:
         due = set(columns) - self._verified
         if self.checksummed and due:
-            verify_checksums(self.location, due)
+            verify_checksums(self.origin, due)
             self._verified |= due
 
     @cached_property
     def through_pyarrow(self) -> Fragment:
-        footer = read_footer(self.location)
-        read = partial(read_batches, self.location.path)
-        return batch_fragment(self.location, footer.schema, read, self.rows, footer.index)
+        footer = read_footer(self.origin)
+        read = partial(read_batches, self.origin.path)
+        return batch_fragment(self.origin, footer.schema, read, self.rows, footer.index)
 
 
 def open_file(origin: Origin, head: bytes, reader: "Reader") -> Fragment:
-    return open_parquet(origin, head, reader.schemas)
-
-
-def open_parquet(origin: Origin, head: bytes, schemas: dict[object, Any]) -> Fragment:
-    """Read a file's footer. Files with the same columns share one entry of `schemas`."""
+    """Read a file's footer. Without its `head`, as for a remote file, checksums go unnoticed."""
     try:
         footer = read_footer(origin)
     except pa.ArrowNotImplementedError:
         # Polars writes 128-bit integers, which only Polars reads.
         return ConvertedFragment(origin, _scan([origin.path]))
-    key = footer.key
+    key, schemas = footer.key, reader.schemas
     with _NEW_SCHEMA:
         if key not in schemas:
             schemas[key] = ParquetColumns(footer, origin.path)
@@ -135,13 +129,7 @@ def open_parquet(origin: Origin, head: bytes, schemas: dict[object, Any]) -> Fra
     return ParquetFragment(origin, schemas[key], footer.group_rows, checksummed)
 
 
-def open_remote_parquet(origin: Origin) -> Fragment:
-    fragment = ConvertedFragment(origin, _scan([origin.path]))
-    fragment.rows = fragment.frame.select(pl.len()).collect().item()
-    return fragment
-
-
-def scan_together(
+def _scan_files(
     sources: Sequence[Fragment],
     columns: Sequence[str],
     partition: Mapping[str, pl.DataType] | None = None,
@@ -155,7 +143,7 @@ def scan_together(
         own = file.schema
         if id(own) not in ways:
             recipes = [(own.recipe(name), name in own.int96) for name in columns]
-            ways[id(own)] = recipes if own.polars_reads(columns, file.location.path) else None
+            ways[id(own)] = recipes if own.polars_reads(columns, file.origin.path) else None
         return ways[id(own)]
 
     frames: list[pl.LazyFrame] = []
@@ -174,7 +162,7 @@ def _by_polars(
     first = files[0].schema
     whole = first.int96.isdisjoint(columns) and all(file.schema is first for file in files)
     frame = _scan(
-        [file.location.path for file in files],
+        [file.origin.path for file in files],
         partition or None,
         schema=None if whole else {name: first.stored[name] for name in columns},
         extra_columns="raise" if whole else "ignore",
@@ -186,7 +174,7 @@ def _by_pyarrow(
     files: Sequence[ParquetFragment], columns: Sequence[str], partition: Mapping[str, pl.DataType]
 ) -> Iterator[pl.LazyFrame]:
     for file in files:
-        texts = file.location.partition
+        texts = file.origin.partition
         keys = (parsed(pl.lit(texts[key], pl.String), t).alias(key) for key, t in partition.items())
         yield file.through_pyarrow.scan(columns).frame.with_columns(keys)
 

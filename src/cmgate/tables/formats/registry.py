@@ -23,6 +23,7 @@ class FileFormat:
         return fragment
 
 
+ZIP = b"PK\x03\x04"
 PARQUET = FileFormat("Parquet", "parquet", (".parquet", ".parq", ".pq"), (b"PAR1",))
 JSON = FileFormat("JSON", "json_lines", (".jsonl", ".ndjson"))
 DELIMITED = FileFormat("CSV", "delimited", (".csv", ".tsv", ".tab", ".psv"))
@@ -35,7 +36,7 @@ FORMATS = (
         "Excel",
         "excel",
         (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
-        (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
+        (ZIP, b"\xd0\xcf\x11\xe0"),
     ),
     JSON,
     DELIMITED,
