@@ -76,14 +76,15 @@ runs:
       name: Install cmgate
       shell: bash
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        BASE_PYTHON: ${{ steps.python.outputs.python-path }}
         EXTRAS: ${{ inputs.extras }}
       run: |
+        source "$GITHUB_ACTION_PATH/.github/action/libpython.sh"
         venv=$RUNNER_TEMP/cmgate-venv
         python=$venv/bin/python
         if [ "$RUNNER_OS" = Windows ]; then python=$venv/Scripts/python.exe; fi
         cd "$GITHUB_ACTION_PATH"
-        [ -x "$python" ] || "$PYTHON" -m venv "$venv"
+        [ -x "$python" ] || "$BASE_PYTHON" -m venv "$venv"
         "$python" -m pip install --quiet --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}"
         echo "python=$python" >> "$GITHUB_OUTPUT"
 
@@ -92,22 +93,27 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
+        BASE_PYTHON: ${{ steps.python.outputs.python-path }}
         PYTHON: ${{ steps.install.outputs.python }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_DATA: ${{ inputs.data }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_REPORTS: ${{ inputs.reports }}
-      run: '"$PYTHON" "$GITHUB_ACTION_PATH/.github/action/check.py"'
+      run: |
+        source "$GITHUB_ACTION_PATH/.github/action/libpython.sh"
+        "$PYTHON" "$GITHUB_ACTION_PATH/.github/action/check.py"
 
     - id: comment
       name: Update the pull request's comment
       if: ${{ always() && inputs.comment == 'true' }}
       shell: bash
       env:
-        PYTHON: ${{ steps.python.outputs.python-path || 'python3' }}
+        BASE_PYTHON: ${{ steps.python.outputs.python-path }}
         REPORT: ${{ steps.check.outputs.markdown }}
         COMMENT_KEY: ${{ inputs.comment-key || inputs.config }}
         COMMENT_FOLDER: ${{ inputs.working-directory }}
         TOKEN: ${{ inputs.github-token }}
-      run: '"$PYTHON" "$GITHUB_ACTION_PATH/.github/action/comment.py"'
+      run: |
+        source "$GITHUB_ACTION_PATH/.github/action/libpython.sh"
+        "${BASE_PYTHON:-python3}" "$GITHUB_ACTION_PATH/.github/action/comment.py"

@@ -21,27 +21,29 @@ jobs:
   gate:
     runs-on: ubuntu-latest
     steps:
+      # This checks out the pull request merged into main. The first parent of that merge is the
+      # main to compare with. The event's base.sha can be older.
       - uses: actions/checkout@v6
         with:
-          persist-credentials: false
-      - uses: actions/checkout@v6
-        with:
-          ref: ${{ github.event.pull_request.base.sha }}
-          path: main-branch
+          fetch-depth: 2
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
 
+      # Each model gets an environment of its own, so that neither runs on the other's libraries.
       - name: Predict with the main branch
-        working-directory: main-branch
         run: |
-          pip install -r requirements.txt
-          python predict.py "$RUNNER_TEMP/main.parquet"
+          git worktree add --detach "$RUNNER_TEMP/main-branch" 'HEAD^1'
+          cd "$RUNNER_TEMP/main-branch"
+          python -m venv "$RUNNER_TEMP/main-venv"
+          "$RUNNER_TEMP/main-venv/bin/python" -m pip install -r requirements.txt
+          "$RUNNER_TEMP/main-venv/bin/python" predict.py "$RUNNER_TEMP/main.parquet"
       - name: Predict with the pull request
         run: |
-          pip install -r requirements.txt
-          python predict.py "$RUNNER_TEMP/candidate.parquet"
+          python -m venv "$RUNNER_TEMP/candidate-venv"
+          "$RUNNER_TEMP/candidate-venv/bin/python" -m pip install -r requirements.txt
+          "$RUNNER_TEMP/candidate-venv/bin/python" predict.py "$RUNNER_TEMP/candidate.parquet"
 
       - id: gate
         # Also after a failed prediction, so that the comment stops showing an earlier pass.

@@ -40,7 +40,12 @@ class Api(BaseHTTPRequestHandler):
 
     def do_GET(self):
         status, content = self.answer()
+        headers = {}
+        if self.server.outages and self.server.outages[0][0] == self.command:
+            _, status, headers = self.server.outages.pop(0)  # though the request took effect
         self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(json.dumps(content).encode())
 
@@ -54,6 +59,7 @@ class Api(BaseHTTPRequestHandler):
 def api():
     with HTTPServer(("127.0.0.1", 0), Api) as server:
         server.comments, server.user, server.read_only = [], BOT, False
+        server.outages = []
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -100,7 +106,7 @@ def run_action(action, api, offline_pip, tmp_path):
 
     def run(inputs, ready=None):
         done = {"install": {"python": sys.executable}} if ready is None else ready
-        done = done | {"python": {"python-path": sys.executable}}
+        done = {"python": {"python-path": sys.executable}} | done
         known = {f"steps.{s}.outputs.{k}": v for s, each in done.items() for k, v in each.items()}
         known["github.token"] = "test-token"
 

@@ -1,8 +1,10 @@
 """The composite action, step by step."""
 
 import json
+import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -40,7 +42,7 @@ def test_it_installs_runs_and_comments(run_action, api, tmp_path):
 
 def test_inputs_stay_text(run_action, api, tmp_path):
     (tmp_path / "model").mkdir()
-    (tmp_path / "model/click.py").write_text("raise SystemExit(0)")
+    (tmp_path / "model/typer.py").write_text("raise SystemExit(0)")
     names = ["$(touch ran) 1.csv", "--2.csv"]
     for name in names:
         shutil.copy(ROOT / "configs/predictions.csv", tmp_path / "model" / name)
@@ -98,6 +100,67 @@ def test_a_fork_gets_a_warning(comment, api):
     log = comment("report")
     assert log.startswith("::warning")
     assert "test-token" not in log
+
+
+@pytest.mark.parametrize(
+    "outage",
+    [("GET", 502, {}), ("GET", 429, {"Retry-After": "0"}), ("GET", 403, {"Retry-After": "0"})],
+)
+def test_a_short_outage_does_not_leave_an_earlier_pass(comment, api, outage):
+    comment("PASS")
+    api.outages = [outage]
+    assert comment("FAIL") == ""
+    (only,) = api.comments
+    assert "FAIL" in only["body"]
+
+
+def test_a_post_that_seemed_to_fail_is_not_repeated(comment, api):
+    api.outages = [("POST", 502, {"Retry-After": "0"})]
+    comment("FAIL")
+    assert len(api.comments) == 1
+
+
+def test_a_long_outage_gets_a_warning(comment, api):
+    api.outages = [("GET", 429, {"Retry-After": "3600"})]
+    assert "may show an earlier verdict" in comment("FAIL")
+
+
+def test_python_finds_its_library_outside_the_hosted_tool_cache(run_action, api, tmp_path):
+    python = tmp_path / "cache/x64/bin/python"
+    python.parent.mkdir(parents=True)
+    needs_library = f'[ "${{LD_LIBRARY_PATH%%:*}}" = {tmp_path}/cache/x64/lib ] || exit 127'
+    python.write_text(f'#!/bin/sh\n{needs_library}\nexec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    ready = {"python": {"python-path": str(python)}, "install": {"python": str(python)}}
+    code, outputs, log = run_action({"config": GATE, "comment": "true"}, ready)
+    assert (code, outputs["status"], len(api.comments)) == (0, "pass", 1), log
+
+
+def test_the_example_scores_the_first_parent_in_an_environment_of_its_own(tmp_path):
+    """`python` is a stand-in that copies itself into a venv, and logs what each script run sees."""
+    workflow = yaml.safe_load((ROOT / ".github/examples/pull-request.yml").read_text())
+    python = tmp_path / "python"
+    python.write_text(
+        '#!/bin/sh\ncase "$1 $2" in\n"-m venv") mkdir -p "$3/bin"; cp "$0" "$3/bin";;\n'
+        'predict.py*) echo "$(cat model) $0" > "$2";;\nesac\n'
+    )
+    python.chmod(0o755)
+    merged = """
+        git init -q -b main repo; cd repo; git config user.name test; git config user.email t@t.test
+        echo old > model; git add model; git commit -qm old; git branch change
+        echo main > model; git commit -qam main
+        git switch -q change; echo change > model; git commit -qam change
+        git switch -q --detach main; git merge -q -X theirs -m merge change
+    """
+    steps = [f"({step['run']})" for step in workflow["jobs"]["gate"]["steps"] if "run" in step]
+    environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "RUNNER_TEMP": str(tmp_path)}
+    script = "\n".join([merged, *steps])
+    subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=environment, check=True)
+    main, candidate = (
+        (tmp_path / f"{n}.parquet").read_text().split() for n in ("main", "candidate")
+    )
+    assert (main[0], candidate[0]) == ("main", "change")
+    assert main[1] != candidate[1]
 
 
 def test_a_push_gets_no_comment(comment, api, tmp_path):

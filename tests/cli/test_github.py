@@ -81,3 +81,29 @@ def test_values_cannot_form_commands(run):
 def test_audit_judges_nothing(run):
     assert commands(run("audit", "table.csv")) == []
     assert not Path("summary.md").exists()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "check pass.yaml",
+        "check pass.yaml --format json",
+        "rows table.csv --cell fn",
+        "init table.csv",
+    ],
+)
+def test_the_log_quotes_cells_only_on_request(run, command):
+    Path("table.csv").write_text(Path("table.csv").read_text() + "1,0,US,private note\n")
+    hidden = run(*command.split())
+    summary = Path("summary.md").read_text() if "check" in command else ""
+    assert hidden.returncode == 3
+    assert "private note" not in hidden.stdout + hidden.stderr + summary
+    assert "private note" in run(*command.split(), "--show-values").stderr
+
+
+def test_a_history_does_not_quote_the_cells_in_a_recorded_error(run):
+    Path("table.csv").write_text(Path("table.csv").read_text() + "1,0,US,private note\n")
+    run("check", "pass.yaml", "--record", "runs")
+    for format_name in ("text", "json"):
+        assert "private" not in run("history", "runs", "--format", format_name).stdout
+    assert "private" in run("history", "runs", "--show-values").stdout

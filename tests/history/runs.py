@@ -28,3 +28,26 @@ def record_days(folder, *found):
     """One run a day from the 1st; None is a run that ended in an error."""
     results = (broken(day) if n is None else run(day, n) for day, n in enumerate(found, 1))
     return [record(result, folder) for result in results]
+
+
+def by_country(day, found, **limits):
+    """A run in which the model finds this many of each country's 1,000 positives."""
+    cells = [
+        (country, *cell)
+        for country, hits in found.items()
+        for cell in ((1, 1, hits), (1, 0, 1000 - hits), (0, 0, 1000))
+    ]
+    data = pl.DataFrame(cells, ["country", "y", "p", "n"], orient="row")
+    gate = {
+        "name": "nightly",
+        "columns": {"label": "y", "prediction": "p", "count": "n"},
+        "checks": [{"metric": "recall", "by": "country", "min": 0.8} | limits],
+    }
+    return cmgate.check(gate, data, as_of=f"2027-01-{day:02}T00:00:00Z")
+
+
+def record_slide(folder):
+    """NO slides beside a steady BR, and the floor is raised on the 4th."""
+    for day, norway in enumerate([940, 910, 870, 820, 770, 730], 1):
+        record(by_country(day, {"NO": norway, "BR": 860}, min=0.75 if day < 4 else 0.8), folder)
+    return folder

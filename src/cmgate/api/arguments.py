@@ -21,9 +21,10 @@ def tabled(data: Any, given: Mapping[str, Any], config: object) -> tuple[object,
     """The table, with a column for each array among the settings; and settings that name them."""
     settings = {key: value for key, value in given.items() if value is not None}
     if is_array(data) and "label" not in settings and not _are_paths(data, settings):
-        data, settings["label"] = None, data
+        data, settings = None, {"label": data} | settings
     table = _Table(data)
-    for key, value in settings.items():
+    # Lists that may be names come last, when the number of rows is known.
+    for key, value in sorted(settings.items(), key=lambda item: item[0] in _TAKE_NAME_LISTS):
         if key in _SCORES:
             settings[key] = table.scores(key, value)
         elif key in _ROLES and table.are_values(key, value):

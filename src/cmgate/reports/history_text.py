@@ -28,6 +28,7 @@ _MARKS = {status: (mark, STYLES[status]) for status, mark in MARKS.items()} | {
     "audit": ("a", "cyan"),
     "discover": ("d", "cyan"),
 }
+_BLANK = Text(" ")
 _NOT_JUDGED = ("·", "dim")
 
 
@@ -41,7 +42,7 @@ def render(past: History, view: View) -> str:
         checks = history.checks_worst_first(gate)[:top]
         console.print(*_heading(past, gate.status, f"  {gate.name}"), sep="")
         parts = [*_facts(gate, view, past.is_backtest), *_findings(checks, past.is_backtest)]
-        parts += ["", _trends(gate, checks, recent=max(view.width // 2 - 10, 10))]
+        parts += [_BLANK, _trends(gate, checks, recent=max(view.width // 2 - 10, 10))]
         for part in (*parts, *_more(len(gate.checks) - top, "check")):
             console.print(Padding.indent(part, 2))
         console.print()
@@ -87,7 +88,7 @@ def _findings(checks: Sequence[CheckHistory], is_backtest: bool) -> Iterator[Ren
             facts += f", at {number(worst.worst)}"
         limits = limit_words(history.check_limits(check))
         colour = "" if is_backtest else _MARKS[check.streak.status][1]
-        yield ""
+        yield _BLANK
         yield _text(f"{check.name}: {facts} against {limits}", colour)
         yield from (Padding.indent(line, 2) for line in stories)
 
@@ -107,22 +108,24 @@ def _stories(limit: LimitHistory) -> Iterator[Text]:
 def _trends(gate: GateHistory, checks: Sequence[CheckHistory], recent: int) -> Table:
     """Marks and bars stand for the last `recent` runs, one each, so they line up."""
     shown = min(len(gate.runs), recent)
-    first, last = (history.when(gate.runs[at].as_of).replace(" ", "\n") for at in (-shown, -1))
+    whole = [at for at in range(-shown, 0) if gate.runs[at].whole]
+    ends = sorted({*whole[:1], *whole[-1:]})  # the runs whose values are written out
     table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column(overflow="fold")
     table.add_column(f"last {counted(shown, 'run')}", no_wrap=True)
-    for date in (first, last):
-        table.add_column(date.partition("-")[2], justify="right", no_wrap=True)
+    for at in ends:
+        date = history.when(gate.runs[at].as_of).partition("-")[2].replace(" ", "\n")
+        table.add_column(date, justify="right", no_wrap=True)
     table.add_row("gate", _marks([run.status for run in gate.runs[-shown:]]))
     for check in checks:
         table.add_row(_text(check.name), _marks(check.statuses[-shown:]))
         for limit in check.limits:
             for segment in limit.followed.segments:
                 name = Padding.indent(_text(history.segment_name(segment, limit.latest)), 2)
-                table.add_row(name, _segment_bars(segment, shown), *_ends(segment.values[-shown:]))
+                table.add_row(name, _segment_bars(segment, shown), *_numbers(segment.values, ends))
     table.add_row()
     for metric, values in gate.metrics.items():
-        table.add_row(_text(metric), _bars(values[-shown:]), *_ends(values[-shown:]))
+        table.add_row(_text(metric), _bars(values[-shown:]), *_numbers(values, ends))
     return table
 
 
@@ -139,8 +142,8 @@ def _marks(statuses: Sequence[str | None]) -> Text:
     return Text.assemble(*(_MARKS[status] if status else _NOT_JUDGED for status in statuses))
 
 
-def _ends(values: Sequence[float | None]) -> tuple[str, str]:
-    return number(values[0]), number(values[-1])
+def _numbers(values: Sequence[float | None], places: Sequence[int]) -> list[str]:
+    return [number(values[at]) for at in places]
 
 
 def _segment_bars(segment: SegmentHistory, shown: int) -> Text:
