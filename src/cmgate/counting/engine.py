@@ -1,14 +1,16 @@
 """What an engine does for the rest of the program. It knows no metric, rule or verdict."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Protocol, Self, TypeVar
 
 import polars as pl
 
 from cmgate.counting.tally import Tallies
 from cmgate.planning.score_scans import Ranking
+from cmgate.tables.formats.options import ReadOptions
 
+Item = TypeVar("Item")
 Job = Callable[[pl.LazyFrame], Tallies]  # picklable; it is given a share of the rows at a time
 Progress = Callable[[int, int | None], None]  # rows done, and rows in all if that is known
 
@@ -64,6 +66,13 @@ class Rows(Protocol):
     def parquet_files(self) -> int:
         """As of a `Table`, if rows come straight from it; else 0."""
 
+    @property
+    def unread_files(self) -> int:
+        """As of a `Table`."""
+
+    def class_names(self, column: str) -> tuple[str, ...]:
+        """As of the `Table` that the column comes from."""
+
     def size(self, columns: Sequence[str]) -> int | None:
         """How many rows there are at most, if that is known without a scan."""
 
@@ -92,9 +101,14 @@ class Rows(Protocol):
         `filters` are conditions that the job applies; partitions that they rule out need no check.
         """
 
+    def gather(
+        self, columns: Sequence[str], job: Callable[[pl.LazyFrame], Iterator[Item]]
+    ) -> Iterator[Item]:
+        """All that a picklable job yields for each share of the rows, in the table's order."""
+
     def rank(self, ranking: Ranking) -> Tallies:
-        """Merge `engines.ranking.sweep` over ranges of the score."""
+        """Merge `counting.ranking.sweep` over ranges of the score."""
 
 
-# (data, the column names hoped for, encoding) -> its rows
-Opener = Callable[[object, Collection[str], str | None], Rows]
+# (data, the column names hoped for, how to read text) -> its rows
+Opener = Callable[[object, Collection[str], ReadOptions], Rows]

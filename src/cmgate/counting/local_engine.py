@@ -9,7 +9,7 @@ from typing import Self
 
 import polars as pl
 
-from cmgate.counting.engine import SCANNED, Job, Join, Progress, Repeats
+from cmgate.counting.engine import SCANNED, Item, Job, Join, Progress, Repeats
 from cmgate.counting.lookup import Lookup
 from cmgate.counting.ranking import sweep_ranges
 from cmgate.counting.repeats import find_repeats
@@ -17,6 +17,7 @@ from cmgate.counting.tally import Tallies, merge
 from cmgate.errors import DataError
 from cmgate.planning.plan import columns_of
 from cmgate.planning.score_scans import Ranking
+from cmgate.tables.formats.options import ReadOptions
 from cmgate.tables.open_table import open_table
 from cmgate.tables.table import Part, Table
 
@@ -63,6 +64,7 @@ class LocalRows:
     progress: Progress | None = None
     steps: tuple[_Step, ...] = ()
     aligned: _Aligned = field(default_factory=_Aligned)  # before any step
+    joined_class_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -84,6 +86,14 @@ class LocalRows:
     def schema(self) -> pl.Schema:
         added = {name: dtype for step in self.steps for name, dtype in step.adds.items()}
         return pl.Schema({**self.table.schema, **self.aligned.schema, **added})
+
+    @property
+    def unread_files(self) -> int:
+        return self.table.unread_files
+
+    def class_names(self, column: str) -> tuple[str, ...]:
+        is_own = column not in self.aligned.schema and all(column not in s.adds for s in self.steps)
+        return self.table.class_names(column) if is_own else self.joined_class_names.get(column, ())
 
     def size(self, columns: Sequence[str]) -> int | None:
         return _size(self._parts(columns))
@@ -128,28 +138,34 @@ class LocalRows:
         known = self.aligned.unique_id
         if len(known) == len(ids) and all(a.meta.eq(b) for a, b in zip(known, ids, strict=True)):
             return Repeats(0, 0, pl.DataFrame({"id": []}))
-        with self._blaming(reads):
+        with self._scanning(reads):
             rows = self.frame(reads)
             return find_repeats(rows.filter(filters) if filters else rows, ids)
 
     def join(self, other: Self, join: Join) -> Self:
         needed = columns_of([*join.right, *join.take.values(), join.latest])
-        with other._blaming(needed):
+        with other._scanning(needed):
             other.table.verify(other._stored(needed))
             lookup = Lookup.of(other.frame(needed), join)
-        reads = columns_of(join.left)
+        copied = {name: columns_of([e]) for name, e in join.take.items() if e.meta.is_column()}
+        names = {name: other.class_names(roots[0]) for name, roots in copied.items()}
+        names = {**self.joined_class_names, **names}
+        return replace(self._joined(lookup), joined_class_names=names)
+
+    def _joined(self, lookup: Lookup) -> Self:
+        reads = columns_of(lookup.join.left)
         # Only files are sure to give their rows in the same order to every scan.
         in_order = self.table.parquet_files and not self.steps
         if not (in_order and lookup.suits_aligning(self.size(reads) or 0)):
             step = _Step(lookup.joined, reads, lookup.adds, is_join=True)
             return replace(self, steps=(*self.steps, step))
-        with self._blaming(reads):
+        with self._scanning(reads):
             self.table.verify(self._stored(reads))
             columns, is_unique = lookup.aligned(self.frame(reads))
         self._confirm(self.size(reads) or 0, columns.height)
         earlier = [each for each in self.aligned.columns if each.name not in lookup.adds]
         schema = {**self.aligned.schema, **lookup.adds}
-        unique_id = join.left if is_unique and lookup.adds.keys().isdisjoint(reads) else ()
+        unique_id = lookup.join.left if is_unique and lookup.adds.keys().isdisjoint(reads) else ()
         return replace(self, aligned=_Aligned(columns.with_columns(earlier), schema, unique_id))
 
     def fold(self, columns: Sequence[str], job: Job, filters: Sequence[pl.Expr] = ()) -> Tallies:
@@ -157,7 +173,7 @@ class LocalRows:
         whole = all(step.is_join for step in self.steps)
         tallies: Tallies = {}
         done = 0
-        with self._blaming(columns):
+        with self._scanning(columns):
             joined = {*self.aligned.schema, *(name for step in self.steps for name in step.adds)}
             own = [each for each in filters if joined.isdisjoint(columns_of([each]))]
             self.table.verify(self._stored(columns), own)
@@ -171,10 +187,18 @@ class LocalRows:
                 done += part.rows or 0
         return tallies
 
+    def gather(
+        self, columns: Sequence[str], job: Callable[[pl.LazyFrame], Iterator[Item]]
+    ) -> Iterator[Item]:
+        with self._scanning(columns):
+            self.table.verify(self._stored(columns))
+            for frame in self._frames(columns):
+                yield from job(frame)
+
     def rank(self, ranking: Ranking) -> Tallies:
         reads = ranking.reads
         frames = [ranking.rows(frame) for frame in self._frames(reads)]
-        with self._blaming(reads):
+        with self._scanning(reads):
             return sweep_ranges(frames, ranking, self.size(reads))
 
     def frame(self, columns: Sequence[str]) -> pl.LazyFrame:
@@ -236,17 +260,24 @@ class LocalRows:
         try:
             yield
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise self.table.blame(self._stored(columns), error) from error
+            # Polars' own text may hold a signed address.
+            raise self.table.blame(self._stored(columns), error) from None
+
+    @contextmanager
+    def _scanning(self, columns: Sequence[str]) -> Iterator[None]:
+        """For reads whose rows count: all must come from one version of the files."""
+        with self._blaming(columns):
+            yield
+        self.table.confirm_unchanged()
 
 
 def open_local(
     data: object,
     wanted: Collection[str],
-    encoding: str | None,
+    options: ReadOptions | None,
     progress: Progress | None = None,
-    tags: bool = False,
 ) -> LocalRows:
-    return LocalRows(open_table(data, wanted, encoding, tags), progress)
+    return LocalRows(open_table(data, wanted, options), progress)
 
 
 def _size(parts: Sequence[Part]) -> int | None:

@@ -37,6 +37,8 @@ def left_out(rows: Rows, plan: Plan, tallies: Tallies) -> int | None:
     """
     if plan.where is None and plan.window is None:
         return 0
+    if rows.unread_files:
+        return None
     stored = rows.size(plan.reads)
     if stored is None and rows.files and not any("://" in file for file in rows.files):
         stored = row_count(rows)

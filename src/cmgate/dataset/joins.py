@@ -28,10 +28,6 @@ def joined(
         sides.append([columns.get(name) for name in ids])
     right.enforce([rule for value in sides[1] for rule in value.rules])
     left_keys, right_keys = zip(*map(comparable, *sides), strict=True)
-    if left.gate.separator and right.rows.delimited:
-        # After the join, a null will mean that no row matched.
-        types = pl.LazyFrame(schema=right.rows.schema).select(**take).collect_schema()
-        take = {n: e.fill_null("") if types[n] == pl.String else e for n, e in take.items()}
     try:
         rows = left.rows.join(right.rows, Join(left_keys, right_keys, take, latest))
     except RepeatedIds as repeats:

@@ -171,12 +171,9 @@ class SegmentIndex:
         return frozenset(columns) in self._spans
 
     def slicing(self, columns: Sequence[str]) -> pl.DataFrame:
-        """A frame of `SLICING`. The values are also in columns of their own: `v0`, `v1`..."""
+        """A frame of `SLICING`."""
         by, span = self._spans[frozenset(columns)]
-        values = {
-            f"v{i}": pl.col("values").list.get(by.index(name)) for i, name in enumerate(columns)
-        }
-        ordered = pl.col("values")
+        values = pl.col("values")
         if list(columns) != by:
-            ordered = pl.concat_list(values.values())
-        return span.select("id", "rows", ordered.alias("values"), **values)
+            values = values.list.gather([by.index(name) for name in columns])
+        return span.select("id", "rows", values)

@@ -11,6 +11,7 @@ from cmgate.planning.plan import columns_of
 from cmgate.spark.executor_errors import explaining
 from cmgate.spark.stream import Input, Stream
 from cmgate.spark.tasks import Batches
+from cmgate.spark.versions import collected
 from cmgate.spark.wire import Wire, gathered
 from cmgate.tables.table import Part
 
@@ -99,7 +100,7 @@ def _repeats_in(rows: DataFrame, ids: Wire) -> Repeats:
         functions.sum("count").alias("rows"),
         functions.min(functions.struct(*ids.names)).alias("first"),
     )
-    found = summary.select("ids", "rows", "first.*").toArrow()
+    found = collected(summary.select("ids", "rows", "first.*"))
     if number := found["ids"][0].as_py():
         return Repeats(number, found["rows"][0].as_py(), ids.decode(found))
     return Repeats(0, 0, pl.DataFrame(schema=ids.schema))
