@@ -1,6 +1,6 @@
-# A gate that the example model passes. predictions.csv is synthetic: see make_predictions.py.
+# A gate that the example model passes. predictions.parquet is synthetic: see make_predictions.py.
 name: fraud-example
-data: predictions.csv
+data: predictions.parquet
 columns: {label: label, prediction: prediction, score: score}
 segments:
   - country

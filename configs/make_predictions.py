@@ -1,13 +1,14 @@
-"""Write predictions.csv: a synthetic fraud model's scores, with a blind spot on tablets in Brazil.
+"""Write a synthetic fraud model's scores as Parquet and CSV. It is weak on tablets in Brazil.
 
 Run it as `python configs/make_predictions.py`. The seed is fixed, so the table is always the same.
 """
 
-import csv
 import math
 import random
 from datetime import date, timedelta
 from pathlib import Path
+
+import polars as pl
 
 ROWS = 4000
 COUNTRIES = {"US": 36, "BR": 22, "DE": 18, "IN": 14, "NO": 10}
@@ -42,10 +43,9 @@ def probability(log_odds: float) -> float:
 def main() -> None:
     rng = random.Random(7)
     rows = [transaction(rng, number) for number in range(ROWS)]
-    with Path(__file__).with_name("predictions.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, [*rows[0]], lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
+    table, folder = pl.DataFrame(rows), Path(__file__).parent
+    table.write_parquet(folder / "predictions.parquet")
+    table.write_csv(folder / "predictions.csv")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 # A gate that the example model fails: it beats the champion overall, but has a blind spot.
 name: fraud-example-strict
 runbook: https://example.com/runbooks/fraud
-data: predictions.csv
+data: predictions.parquet
 columns: {label: label, prediction: prediction}
 baseline: {prediction: champion}
 bins:

@@ -32,7 +32,7 @@ def explained(
         if found.is_empty():
             continue
         blame = blamed(limit, measurement, found)
-        if start:
+        if start and "label" in measured.provides:
             command = of_entries(start, limit, parts[limit.position] > 1)
             named = found.with_columns(command=command).select("at", "command")
             commands.append(named.join(_errors(measured, blame), on="at"))
