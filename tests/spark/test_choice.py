@@ -35,6 +35,12 @@ def test_missing_extra(path, monkeypatch):
         cmgate.check(gate(), path, engine="spark")
 
 
+def test_an_old_version_is_named(path, monkeypatch):
+    monkeypatch.setattr("pyspark.__version__", "3.4.4")
+    with pytest.raises(cmgate.ConfigError, match=r"PySpark 3\.4\.4, .* needs 3\.5 or later"):
+        cmgate.check(gate(), path, engine="spark")
+
+
 def test_missing_java(path, tmp_path, cli):
     done = cli("audit", path, "--master", "local", env={"JAVA_HOME": "", "PATH": str(tmp_path)})
     assert done.returncode == 2

@@ -32,11 +32,11 @@ def opened(data):
     return spark_opener(data, None, None)[1](data, (), None)
 
 
-def test_tasks_that_fail_after_all_their_work_count_once(path, tmp_path, monkeypatch):
+def test_tasks_that_fail_after_all_their_work_count_once(spark, path, tmp_path, monkeypatch):
     """In every stage of a ranked gate, the first task fails its first attempt."""
     from pyspark import TaskContext
-    from pyspark.sql.classic.dataframe import DataFrame
 
+    DataFrame = type(spark.range(0))
     (failed := tmp_path / "failed").mkdir()
     map_in_arrow = DataFrame.mapInArrow
 

@@ -6,12 +6,14 @@ from decimal import Decimal
 
 import polars as pl
 import pytest
+from deltalake import write_deltalake
 from polars.testing import assert_frame_equal
 
 import cmgate
 from cmgate.counting.engine import Join
 from cmgate.spark import spark_opener
 from tests.spark.compare import assert_equal, assert_same, gate, predictions, saved
+from tests.tables.lakes import delete_by_vector, iceberg_table
 
 pytestmark = [pytest.mark.spark, pytest.mark.usefixtures("spark")]
 
@@ -34,6 +36,19 @@ def test_text_read_in_place_and_text_that_only_the_driver_can_read(tmp_path):
     for name, tasks in (("plain.csv", 2), ("packed.csv.gz", None)):
         assert opener(tmp_path / name, PLAIN, None).input.stream(PLAIN).tasks == tasks
         assert_same(gate(), tmp_path / name)
+
+
+@pytest.mark.parametrize("lake", ["delta", "iceberg"])
+def test_a_lake_table_is_split_by_its_files(lake, tmp_path):
+    files = list(predictions().select(PLAIN).iter_slices(200))
+    if lake == "iceberg":
+        iceberg_table(tmp_path, *files)
+    else:
+        for rows in files:
+            write_deltalake(tmp_path, rows.to_arrow(), mode="append")
+        delete_by_vector(tmp_path, [0, 5])
+    assert spark_opener(None, None, None)[1](tmp_path, PLAIN, None).input.stream(PLAIN).tasks == 2
+    assert_same(gate(), tmp_path)
 
 
 def test_spark_frame_of_awkward_types_and_names(spark, tmp_path):
