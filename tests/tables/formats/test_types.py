@@ -113,9 +113,9 @@ def stored(table, container):
 )
 def test_a_type_is_read_and_leaves_other_columns_alone(name, container, read, capfd):
     array, expected = TYPES[name]
-    data = stored(pa.table({"odd": array, "label": [1, 0]}), container)
+    data = stored(pa.table({"pred": array, "label": [1, 0]}), container)
     assert read(data, ["label"]).rows() == [(1,), (0,)]
-    assert read(data, ["label", "odd"])["odd"].to_list() == expected
+    assert read(data, ["label", "pred"])["pred"].to_list() == expected
     assert "panicked" not in capfd.readouterr().err
 
 
@@ -133,6 +133,12 @@ def test_a_repeated_name_matters_only_if_used_and_different(container, read, ref
     assert "2 columns named 'x'" in refusal(data, ["x"])
 
 
+@pytest.mark.parametrize("container", ["parquet", "file", "stream"])
+def test_bytes_that_the_run_does_not_name_stay_bytes(container, read):
+    row = {"image": {"bytes": b"\x89PNG", "path": "a"}, "raw": b"a"}
+    assert read(stored(pa.Table.from_pylist([row]), container)).to_dicts() == [row]
+
+
 def test_every_float16_keeps_its_digits_and_its_order(read):
     halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
     halves = np.unique(halves[np.isfinite(halves)])
@@ -144,7 +150,23 @@ def test_every_float16_keeps_its_digits_and_its_order(read):
 
 @pytest.mark.parametrize(
     "freq",
-    ["Y", "Y-MAR", "Q", "Q-MAR", "M", "2M", "W", "W-WED", "W-SAT", "D", "h", "15min", "s", "ms", "ns"],
+    [
+        "Y",
+        "Y-MAR",
+        "Q",
+        "Q-MAR",
+        "M",
+        "2M",
+        "W",
+        "W-WED",
+        "W-SAT",
+        "D",
+        "h",
+        "15min",
+        "s",
+        "ms",
+        "ns",
+    ],
 )
 def test_periods_are_named_as_pandas_prints_them(freq, read):
     starts = ("1969-12-27 01:02:03", "2026-11-30 23:59:59.123456")
@@ -193,7 +215,7 @@ def test_intervals_are_named_as_pandas_prints_them(intervals, read):
     ],
 )
 def test_a_pandas_column(values, expected, read):
-    assert read(pd.DataFrame({"c": values}))["c"].to_list() == expected
+    assert read(pd.DataFrame({"pred": values}))["pred"].to_list() == expected
 
 
 @pytest.mark.parametrize("writer", ["write_parquet", "write_ipc", "write_ipc_stream"])

@@ -1,6 +1,6 @@
 """Columns in memory that are not Polars': pandas, NumPy, Arrow and plain lists."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,9 +31,11 @@ class _Vectors:
 class ArraysFragment(ConvertedFragment):
     """Arrow arrays. Each goes to Polars on first use, so an unused column is not copied."""
 
-    def __init__(self, origin: Origin, schema: Any, arrays: Sequence[Any]) -> None:
+    def __init__(
+        self, origin: Origin, schema: Any, arrays: Sequence[Any], wanted: Collection[str] | None
+    ) -> None:
         dtypes = {str(at): dtype for at, dtype in enumerate(polars_types(schema))}
-        super().__init__(origin, pl.LazyFrame(schema=dtypes), schema.names, schema)
+        super().__init__(origin, pl.LazyFrame(schema=dtypes), schema.names, schema, wanted)
         self.rows = len(arrays[0]) if arrays else 0
         self._fields, self._arrays = schema, arrays
         self._converted: dict[int, pl.Series] = {}
@@ -56,9 +58,9 @@ class ArraysFragment(ConvertedFragment):
         return self._converted[at]
 
 
-def open_arrays(origin: Origin, data: Any) -> Fragment:
+def open_arrays(origin: Origin, data: Any, wanted: Collection[str] | None) -> Fragment:
     if (columns := _named_columns(data)) is not None:
-        return _from_columns(origin, columns)
+        return ArraysFragment(origin, *_as_arrow(columns), wanted)
     if _is_from(data, "pandas") or not hasattr(data, "__arrow_c_stream__"):
         raise ConfigError(
             f"The data is a {type(data).__name__}, which is not a table. Give a path, a list of "
@@ -69,7 +71,7 @@ def open_arrays(origin: Origin, data: Any) -> Fragment:
     if index and index.name not in table.column_names:
         rule = index.values
         table = table.append_column(index.name, pa.arange(rule.start, rule.stop, rule.step))
-    return ArraysFragment(origin, table.schema, table.columns)
+    return ArraysFragment(origin, table.schema, table.columns, wanted)
 
 
 def _named_columns(data: Any) -> list[tuple[object, Any]] | None:
@@ -84,8 +86,8 @@ def _named_columns(data: Any) -> list[tuple[object, Any]] | None:
     return None
 
 
-def _from_columns(origin: Origin, columns: Sequence[tuple[object, Any]]) -> Fragment:
-    """Columns are matched by position, whatever index a pandas series has."""
+def _as_arrow(columns: Sequence[tuple[object, Any]]) -> tuple[Any, list[Any]]:
+    """A schema and its arrays. Columns are matched by position, whatever their index."""
     if not columns:
         raise ConfigError("The data has no columns. Give at least the labels and predictions.")
     names = [str(name) for name, _ in columns]
@@ -97,7 +99,7 @@ def _from_columns(origin: Origin, columns: Sequence[tuple[object, Any]]) -> Frag
                 f"{quoted(names[0])} has {len(arrays[0]):,}. Give one value for each row."
             )
     schema = pa.schema(zip(names, (array.type for array in arrays), strict=True))
-    return ArraysFragment(origin, schema, arrays)
+    return schema, arrays
 
 
 def _array(name: str, values: Any) -> Any:

@@ -1,7 +1,7 @@
 """Arrow IPC files and streams. PyArrow checks their bytes first, as Polars trusts them."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -24,8 +24,8 @@ _STREAM_END = _STREAM_START + bytes(4)
 class ArrowFragment(ConvertedFragment):
     """An IPC file that Polars scans in place."""
 
-    def __init__(self, origin: Origin, schema: Any, rows: int) -> None:
-        super().__init__(origin, _scan(origin.path), arrow_schema=schema)
+    def __init__(self, origin: Origin, schema: Any, rows: int, wanted: Collection[str]) -> None:
+        super().__init__(origin, _scan(origin.path), arrow_schema=schema, wanted=wanted)
         self.rows = rows
         self._unchecked = set(self.names)
 
@@ -45,13 +45,13 @@ def open_file(origin: Origin, head: bytes, reader: "Reader") -> Fragment:
     except pa.ArrowNotImplementedError:
         # Polars writes 128-bit integers, which only Polars reads.
         frame = pl.read_ipc_stream(origin.path).lazy() if is_stream else _scan(origin.path)
-        return ConvertedFragment(origin, frame)
+        return ConvertedFragment(origin, frame, wanted=reader.wanted)
     index = range_index(schema.metadata, rows)
     distinct = len(set(schema.names)) == len(schema)
     if not is_stream and not index and distinct and all(map(is_importable, schema.types)):
-        return ArrowFragment(origin, schema, rows)
+        return ArrowFragment(origin, schema, rows, reader.wanted)
     read = partial(_stream_batches if is_stream else _file_batches, origin.path)
-    return batch_fragment(origin, schema, read, rows, index)
+    return batch_fragment(origin, schema, read, rows, index, reader.wanted)
 
 
 def _scan(path: str) -> pl.LazyFrame:

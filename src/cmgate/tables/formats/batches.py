@@ -1,6 +1,6 @@
 """Scanning through PyArrow, for the files and columns that Polars cannot decode."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,12 @@ ReadBatches = Callable[[Sequence[int]], Iterable[Any]]
 
 
 def batch_fragment(
-    origin: Origin, schema: Any, read: ReadBatches, rows: int, index: RangeIndex | None
+    origin: Origin,
+    schema: Any,
+    read: ReadBatches,
+    rows: int,
+    index: RangeIndex | None,
+    wanted: Collection[str],
 ) -> ConvertedFragment:
     """A file with this Arrow schema. Each scan decodes only its own columns, a batch at a time."""
     names, dtypes = schema.names, polars_types(schema)
@@ -28,7 +33,7 @@ def batch_fragment(
     frame = register_io_source(
         source, schema={str(at): dtype for at, dtype in enumerate(dtypes)}, is_pure=True
     )
-    fragment = ConvertedFragment(origin, frame, names, schema)
+    fragment = ConvertedFragment(origin, frame, names, schema, wanted)
     fragment.rows = rows
     return fragment
 

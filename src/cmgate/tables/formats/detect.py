@@ -8,7 +8,7 @@ from typing import Any
 
 from cmgate.expressions.names import folded
 from cmgate.tables.formats import text
-from cmgate.tables.formats.options import ReadOptions
+from cmgate.tables.formats.options import ReadOptions, stored_names
 from cmgate.tables.formats.registry import (
     DELIMITED,
     FOREIGN,
@@ -54,8 +54,7 @@ class Reader:
     ) -> None:
         """`wanted` are the names that the run looks for, such as `label` or `meta.region`."""
         self.options = options if isinstance(options, ReadOptions) else ReadOptions(options)
-        roots = (re.split(r"[.\[]", name)[0] or name for name in wanted)
-        self.wanted = {folded(name) for name in (*wanted, *roots)}
+        self.wanted = stored_names(wanted)
         self.scratch = Scratch()
         self.schemas: dict[object, Any] = {}  # so that files with the same columns share one
 

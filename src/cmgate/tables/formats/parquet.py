@@ -1,7 +1,7 @@
 """Parquet files: PyArrow reads the footers, and Polars the rows wherever it reads them right."""
 
 import threading
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, Any
@@ -33,7 +33,7 @@ _POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 class ParquetColumns(StoredColumns):
     """The columns of files that are alike, and which of them Polars can read."""
 
-    def __init__(self, footer: Footer, path: str) -> None:
+    def __init__(self, footer: Footer, path: str, wanted: Collection[str]) -> None:
         """Polars is trusted with a column only if it finds the type that PyArrow finds."""
         stored: dict[str, pl.DataType] = {}
         for name, dtype in zip(footer.schema.names, polars_types(footer.schema), strict=True):
@@ -45,7 +45,8 @@ class ParquetColumns(StoredColumns):
         self.int96 = {n for n in footer.columns_with("INT96") if not stored[n].is_nested()}
         found |= {n: pl.Datetime("us", _zone(found[n])) for n in self.int96 if n in found}
         agreed = {n: t for n, t in found.items() if plain_type(t) == plain_type(stored[n])}
-        super().__init__(stored | agreed, footer.schema)
+        super().__init__(stored | agreed, footer.schema, wanted)
+        self.wanted = wanted
         self._by_polars = set(agreed)
         self._untried = footer.columns_with("FIXED_LEN_BYTE_ARRAY") & self._by_polars
 
@@ -111,7 +112,9 @@ class ParquetFragment(Fragment):
     def through_pyarrow(self) -> Fragment:
         footer = read_footer(self.origin)
         read = partial(read_batches, self.origin.path)
-        return batch_fragment(self.origin, footer.schema, read, self.rows, footer.index)
+        return batch_fragment(
+            self.origin, footer.schema, read, self.rows, footer.index, self.schema.wanted
+        )
 
 
 def open_file(origin: Origin, head: bytes, reader: "Reader") -> Fragment:
@@ -120,11 +123,11 @@ def open_file(origin: Origin, head: bytes, reader: "Reader") -> Fragment:
         footer = read_footer(origin)
     except pa.ArrowNotImplementedError:
         # Polars writes 128-bit integers, which only Polars reads.
-        return ConvertedFragment(origin, _scan([origin.path]))
+        return ConvertedFragment(origin, _scan([origin.path]), wanted=reader.wanted)
     key, schemas = footer.key, reader.schemas
     with _NEW_SCHEMA:
         if key not in schemas:
-            schemas[key] = ParquetColumns(footer, origin.path)
+            schemas[key] = ParquetColumns(footer, origin.path, reader.wanted)
     checksummed = has_checksum(head[len(MAGIC) :])
     return ParquetFragment(origin, schemas[key], footer.group_rows, checksummed)
 

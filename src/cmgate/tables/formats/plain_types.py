@@ -1,6 +1,6 @@
 """Row expressions that turn stored types into those that the rest of cmgate works with.
 
-No extension type, Float16 or Binary gets past here, at any depth of nesting.
+No extension type or Float16 gets past here, at any depth of nesting. Bytes become text on request.
 """
 
 from functools import cache
@@ -20,43 +20,45 @@ _TEXT_IN_HEX = (
 _UUID_GROUPS = ((0, 8), (8, 4), (12, 4), (16, 4), (20, 12))
 
 
-def plain_type(dtype: Any) -> pl.DataType:
+def plain_type(dtype: Any, decode: bool = True) -> pl.DataType:
     """The type that `plain` gives to values of this one."""
     if isinstance(dtype, pl.BaseExtension):
         if dtype.ext_name() in (_PERIOD, _INTERVAL):
             return pl.String()
-        return pl.Boolean() if dtype.ext_name() == _BOOL8 else plain_type(dtype.ext_storage())
+        return (
+            pl.Boolean() if dtype.ext_name() == _BOOL8 else plain_type(dtype.ext_storage(), decode)
+        )
     if isinstance(dtype, pl.Struct):
-        return pl.Struct({field.name: plain_type(field.dtype) for field in dtype.fields})
+        return pl.Struct({field.name: plain_type(field.dtype, decode) for field in dtype.fields})
     if isinstance(dtype, pl.Map):
-        return pl.Map(plain_type(dtype.key), plain_type(dtype.value))
+        return pl.Map(plain_type(dtype.key, decode), plain_type(dtype.value, decode))
     if isinstance(dtype, pl.Array):
-        return pl.Array(plain_type(dtype.inner), dtype.size)
+        return pl.Array(plain_type(dtype.inner, decode), dtype.size)
     if isinstance(dtype, pl.List):
-        return pl.List(plain_type(dtype.inner))
+        return pl.List(plain_type(dtype.inner, decode))
     instance: pl.DataType = dtype() if isinstance(dtype, type) else dtype
     if isinstance(instance, pl.Float16):
         return pl.Float32()
-    return pl.String() if isinstance(instance, pl.Binary) else instance
+    return pl.String() if decode and isinstance(instance, pl.Binary) else instance
 
 
-def plain(value: pl.Expr, dtype: Any) -> pl.Expr:
-    """The value in a plain type."""
-    target = plain_type(dtype)
+def plain(value: pl.Expr, dtype: Any, decode: bool) -> pl.Expr:
+    """The value in a plain type. With `decode`, bytes become text."""
+    target = plain_type(dtype, decode)
     if target == dtype:
         return value
     if isinstance(dtype, pl.BaseExtension):
-        return _unwrapped(value.ext.storage(), dtype)
+        return _unwrapped(value.ext.storage(), dtype, decode)
     if isinstance(dtype, pl.Struct):
-        fields = (plain(value.struct[f.name], f.dtype).alias(f.name) for f in dtype.fields)
+        fields = (plain(value.struct[f.name], f.dtype, decode).alias(f.name) for f in dtype.fields)
         return pl.when(value.is_not_null()).then(pl.struct(fields))
     if isinstance(dtype, pl.Map):
         entries = pl.List(pl.Struct({"key": dtype.key, "value": dtype.value}))
-        return plain(value.map.entries(), entries).cast(target)
+        return plain(value.map.entries(), entries, decode).cast(target)
     if isinstance(dtype, pl.Array):
-        return value.arr.eval(plain(pl.element(), dtype.inner))
+        return value.arr.eval(plain(pl.element(), dtype.inner, decode))
     if isinstance(dtype, pl.List):
-        return value.list.eval(plain(pl.element(), dtype.inner))
+        return value.list.eval(plain(pl.element(), dtype.inner, decode))
     if dtype == pl.Float16:
         return _widened_halves().list.get(value.reinterpret(dtype=pl.UInt16))
     return _bytes_text(value)
@@ -78,13 +80,13 @@ def _bytes_text(value: pl.Expr) -> pl.Expr:
     )
 
 
-def _unwrapped(stored: pl.Expr, dtype: pl.BaseExtension) -> pl.Expr:
+def _unwrapped(stored: pl.Expr, dtype: pl.BaseExtension, decode: bool) -> pl.Expr:
     storage, metadata = dtype.ext_storage(), dtype.ext_metadata() or ""
     if dtype.ext_name() == _PERIOD:
         return period_text(stored, metadata)
     if dtype.ext_name() == _INTERVAL and isinstance(storage, pl.Struct):
         return interval_text(stored, storage, metadata)
-    return stored != 0 if dtype.ext_name() == _BOOL8 else plain(stored, storage)
+    return stored != 0 if dtype.ext_name() == _BOOL8 else plain(stored, storage, decode)
 
 
 @cache
