@@ -47,10 +47,11 @@ def test_missing_java(path, tmp_path, cli):
     assert "Install Java 17 or 21" in done.stderr
 
 
-def test_a_local_run_does_not_import_pyspark(path):
+def test_a_local_run_does_not_load_the_spark_engine(path):
     script = (
         "import runpy, sys, atexit;"
-        "atexit.register(lambda: print('pyspark' in sys.modules, file=sys.stderr));"
+        "engine = 'cmgate.spark.spark_engine';"
+        "atexit.register(lambda: print(engine in sys.modules, file=sys.stderr));"
         "runpy.run_module('cmgate', run_name='__main__')"
     )
     done = subprocess.run([sys.executable, "-c", script, "audit", path], capture_output=True)

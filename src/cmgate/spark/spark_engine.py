@@ -116,11 +116,10 @@ def open_spark(
     session: Session,
     data: Any,
     wanted: Collection[str],
-    options: ReadOptions | str | None = None,
-    tags: bool = False,
+    options: ReadOptions | None = None,
 ) -> SparkRows:
     if not (isinstance(data, CatalogueTable) or is_spark_frame(data)):
-        table = open_table(data, wanted, options, tags)
+        table = open_table(data, wanted, options)
         scans = ScanInput(session, table)
         return SparkRows(scans, (scans,), table)
     in_catalogue = isinstance(data, CatalogueTable)

@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 import pyarrow as pa
-from pyspark.sql.pandas.types import from_arrow_schema
-from pyspark.sql.types import StructType
+from pyspark.sql.pandas.types import from_arrow_type
+from pyspark.sql.types import ArrayType, DataType, StructField, StructType
 
 from cmgate.spark.tasks import Batches
 from cmgate.spark.versions import arrow_schema
@@ -39,7 +39,7 @@ class Wire:
     @property
     def spark_schema(self) -> StructType:
         empty = self._disguised(pl.DataFrame(schema=self.schema))
-        return from_arrow_schema(empty.schema)
+        return StructType([StructField(f.name, _spark_type(f.type)) for f in empty.schema])
 
     def encode(self, frames: Iterator[pl.LazyFrame]) -> Batches:
         """Frames of just these columns, in this order."""
@@ -69,6 +69,15 @@ def gathered(batches: Batches) -> Iterator[pa.Table]:
             waiting, size = [], 0
     if waiting:
         yield pa.Table.from_batches(waiting)
+
+
+def _spark_type(arrow: pa.DataType) -> DataType:
+    """PySpark 3.5 does not know the large lists that Polars exports."""
+    if pa.types.is_large_list(arrow):
+        return ArrayType(_spark_type(arrow.value_type))
+    if pa.types.is_struct(arrow):
+        return StructType([StructField(field.name, _spark_type(field.type)) for field in arrow])
+    return from_arrow_type(arrow)
 
 
 def _stand_in(dtype: Any) -> Any:

@@ -64,7 +64,7 @@ class Fragment:
     typed = True  # false where the types are a reading of text, and text would do as well
 
     def __init__(self, origin: Origin, schema: Mapping[str, pl.DataType]) -> None:
-        self.origin = self.location = origin
+        self.origin = origin
         self.schema = schema
         self.rows: int | None = None
 

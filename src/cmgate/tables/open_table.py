@@ -26,12 +26,7 @@ from cmgate.tables.union import FragmentUnion
 _NAMES_SHOWN = 3
 
 
-def open_table(
-    data: object,
-    wanted: Collection[str],
-    options: ReadOptions | str | None = None,
-    tags: bool = False,
-) -> Table:
+def open_table(data: object, wanted: Collection[str], options: ReadOptions | None = None) -> Table:
     """Open a frame, or one or more paths, globs, folders, URLs or `-`.
 
     `wanted` holds column names that the table may have: they tell a text table's header from its
@@ -45,7 +40,7 @@ def open_table(
     locations = [Location(path) for path in given]
     locations = [each for each in locations if not _is_marker(each)] or locations
 
-    opener = _FileOpener(detect.Reader(wanted, options, tags))
+    opener = _FileOpener(detect.Reader(wanted, options or ReadOptions()))
     fragments = opener.open_all(locations)
     return FragmentUnion(_name(locations), fragments, opener.snapshot, wanted)
 
@@ -67,7 +62,7 @@ class _FileOpener:
     def __init__(self, reader: detect.Reader) -> None:
         self.snapshot = Snapshot(reader.scratch)
         self._reader = reader
-        self._pruning = Pruning(getattr(reader.options, "partitions", None))
+        self._pruning = Pruning(reader.options.partitions)
         self._searches: dict[str, Search] = {}
 
     def open_all(self, locations: Sequence[Location]) -> list[Fragment]:

@@ -59,23 +59,18 @@ class FragmentUnion:
 
     def shares(self, columns: Sequence[str], most_rows: int, fewest: int) -> list[Part]:
         runs = list(self._runs(columns))
-        fewest = -(-fewest // len(runs))
-        parts = []
-        for run in runs:
-            with reading(run[0].origin):
-                pieces = [piece for f in run for piece in f.split(most_rows, fewest)]
-            sizes = [piece.rows or 0 for piece in pieces]
-            groups = sizing.even_groups(pieces, sizes, most_rows, fewest)
-            for batch in groups if run[1:] else ([piece] for piece in pieces):
-                part = self._scan(self._layout_of[run[0]], batch, columns)
-                parts += sizing.sliced(part, batch, most_rows)
-        total = sum(part.rows or 0 for part in parts)
-        # Tiny tasks would each cost more to start than to run.
-        return (
-            parts
-            if len(runs) <= _MOST_RUNS
-            else list(sizing.joined(parts, min(most_rows, total // _MOST_RUNS + 1)))
-        )
+        each = -(-fewest // len(runs))
+        parts = [
+            share
+            for run in runs
+            for batch in _task_batches(run, most_rows, each)
+            for share in sizing.sliced(
+                self._scan(self._layout_of[run[0]], batch, columns), batch, most_rows
+            )
+        ]
+        # Small files that cannot share a scan still share a task, which is costly to start.
+        rows = sum(part.rows or 0 for part in parts)
+        return list(sizing.joined(parts, min(most_rows, rows // fewest + 1)))
 
     def class_names(self, column: str) -> tuple[str, ...]:
         return self._columns.class_names(column)
@@ -161,6 +156,14 @@ class FragmentUnion:
                 )
         picked = [self._columns.value(layout, name).alias(name) for name in columns]
         return Part(part.frame.select(picked) if picked else part.frame, part.rows)
+
+
+def _task_batches(run: list[Fragment], most_rows: int, fewest: int) -> Iterable[Sequence[Fragment]]:
+    """Files in groups, or the groups of files that one lake table falls into."""
+    if len(run) > 1:
+        return sizing.even_groups(run, [fragment.rows or 0 for fragment in run], most_rows, fewest)
+    with reading(run[0].origin):
+        return [[piece] for piece in run[0].split(most_rows, fewest)]
 
 
 def _in_scan_order(
