@@ -30,7 +30,7 @@ VARIANTS = {
     "paired": {"baseline": {"prediction": "q"}, "checks": CHANGE},
     "recent": {"baseline": {"recent": 5}, "checks": CHANGE},
     "clock": {"where": "at < now() - INTERVAL '1 day'"},
-    "no window": {"window": None, "expect": {"at": {"newer_than": "26h"}}},
+    "no window": {"window": None, "expect": {"at": {"newer_than": "6h"}}},
 }
 
 
