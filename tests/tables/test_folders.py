@@ -44,6 +44,38 @@ def test_rows_in_any_format_are_never_skipped(put, read):
     assert read("d")["label"].to_list() == ["1", "2", "3"]
 
 
+def test_parquet_beside_text_keeps_the_meaning_of_each(put, read):
+    put("d/a.parquet", {"label": ["x", "y"], "pred": ["x", "x"], "size": [1.0, float("nan")]})
+    put("d/b.csv", "label,pred,size\ny,y,1\nNA,NA,2.5\n")
+    assert read("d")["size"].to_list() == ["1", None, "1", "2.5"]
+    with pytest.raises(DataError, match="'NA', which may be a missing value"):
+        cmgate.audit("d")
+
+
+def test_an_empty_cell_is_no_tags_and_a_null_is_no_label(put):
+    put("d/a.parquet", {"label": ["a|b", None], "pred": ["a|b", "a"]})
+    put("d/b.csv", "label,pred\n,a\n")
+    rows = cmgate.audit("d", separator="|", max_missing_labels=0.5).rows
+    assert (rows["evaluated"], rows["missing_labels"]) == (2, 1)
+
+
+def test_files_whose_types_alternate_share_a_few_scans(put):
+    for n in range(100):
+        put(f"d/{n:03}.parquet", {"label": [float(n) if n % 2 else n], f"unused {n}": 0})
+    (part,) = open_table("d", []).parts(["label"])
+    assert part.frame.explain().count("SCAN") == 2
+    assert sorted(part.frame.collect()["label"]) == list(range(100))
+
+
+def test_many_text_files_are_bounded_queries(put, monkeypatch):
+    monkeypatch.setattr("cmgate.tables.sizing._MOST_SCANS", 4)
+    for n in range(10):
+        put(f"d/k={n}/a.csv", "label,pred\n1,0\n")
+    table = open_table("d", ["label"])
+    assert [part.rows for part in table.parts(["label", "k"])] == [4, 4, 2]
+    assert [part.frame.explain().count("SCAN") for part in table.parts(["label"])] == [1]
+
+
 @pytest.mark.parametrize("ending", [".parquet", ""])
 @pytest.mark.parametrize("damage", [b"", b"PAR1", b"PAR1 cut short", b"\0" * 99, b"junk\n", None])
 def test_a_damaged_file_among_good_ones_is_named(ending, damage, put, refusal):

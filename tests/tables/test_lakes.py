@@ -71,7 +71,7 @@ def test_delta_deletion_vectors(assert_rows):
 def test_delta_with_a_new_column_and_typed_partitions(assert_rows):
     day = dt.date(2027, 1, 2)
     write_deltalake("t", pl.DataFrame({"label": [0], "day": day}).to_arrow(), partition_by=["day"])
-    later = pl.DataFrame({"label": [1], "day": pl.Series([None], dtype=pl.Date), "new": [b"x"]})
+    later = pl.DataFrame({"label": [1], "day": pl.Series([None], dtype=pl.Date), "new": ["x"]})
     write_deltalake("t", later.to_arrow(), mode="append", schema_mode="merge")
     assert_rows("t", ["label", "day", "new"], [(0, day, None), (1, None, "x")])
     DeltaTable("t").delete()

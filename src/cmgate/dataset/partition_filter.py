@@ -1,6 +1,6 @@
 """Which partitions of a table can hold the rows of a run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -25,8 +25,8 @@ def partition_filter(gate: Gate, as_of: datetime) -> PartitionFilter | None:
 def _kept(gate: Gate, as_of: datetime, partitions: pl.DataFrame) -> pl.Series:
     """A condition that needs more than the partition's values rules out nothing."""
 
-    def peek(names: list[str], rows: int) -> pl.DataFrame:
-        return partitions[names].head(rows)
+    def peek(names: Sequence[str], rows: int) -> pl.DataFrame:
+        return partitions[list(names)].head(rows)
 
     columns = Columns("the partitions", partitions.schema, peek, gate.derive, as_of)
     wheres = [gate.where, *([gate.baseline.where] if gate.baseline and gate.baseline.where else [])]

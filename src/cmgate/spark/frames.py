@@ -1,6 +1,6 @@
 """A Spark frame as a table. Spark reads it, and passes just the columns in use as Arrow batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
 import polars as pl
@@ -15,20 +15,21 @@ from cmgate.spark.stream import Input, Stream
 from cmgate.spark.tasks import Batches
 from cmgate.spark.versions import arrow_schema
 from cmgate.tables.formats.converted import ConvertedFragment
-from cmgate.tables.fragment import READ_ERRORS, Origin, unreadable
+from cmgate.tables.fragment import READ_ERRORS, Fragment, Origin, unreadable
 from cmgate.tables.table import Part
 
 
 class FrameInput(Input):
-    def __init__(self, frame: DataFrame, name: str) -> None:
+    def __init__(self, frame: DataFrame, name: str, wanted: Collection[str]) -> None:
         self.name, self._names = name, frame.columns
         # Spark reads dots and backticks in a name as syntax, ignores its case and lets it repeat.
         self._frame = frame.toDF(*(f"c{at}" for at in range(len(self._names))))
         self._fields = list(self._frame.schema)
         self._types = [_polars_type(field) for field in self._fields]
         types = {f.name: t or pl.String() for f, t in zip(self._fields, self._types, strict=True)}
-        empty = ConvertedFragment(Origin(name, ""), pl.LazyFrame(schema=types), self._names)
-        self.schema = pl.Schema(empty.schema)
+        self._origin = Origin(name, "")
+        self._fragment = partial(ConvertedFragment, self._origin, wanted=wanted)
+        self.schema = pl.Schema(self._fragment(pl.LazyFrame(schema=types), self._names).schema)
         self._read_files = self._input_files()
 
     def stream(self, columns: Sequence[str]) -> Stream:
@@ -36,10 +37,12 @@ class FrameInput(Input):
         with explaining(self.name):
             frame = self._frame.select(*map(self._column, used))
             arrow = arrow_schema(frame.schema)
-        origin = Origin(self.name, "")
-        read = partial(_converted, origin, arrow, [self._names[at] for at in used], columns)
+        fragment = partial(self._fragment, names=[self._names[at] for at in used])
+        read = partial(_converted, fragment, arrow, columns)
         schema = pl.Schema({name: self.schema[name] for name in columns})
-        return Stream(frame, read, schema, partial(unreadable, origin, fix="Check its values."))
+        return Stream(
+            frame, read, schema, partial(unreadable, self._origin, fix="Check its values.")
+        )
 
     def confirm_unchanged(self) -> None:
         """Each job on a frame of a Delta table reads the version that is then the newest."""
@@ -76,8 +79,11 @@ def _polars_type(field: StructField) -> pl.DataType | None:
 
 
 def _converted(
-    origin: Origin, arrow: pa.Schema, names: Sequence[str], columns: Sequence[str], batches: Batches
+    fragment: Callable[[pl.LazyFrame], Fragment],
+    arrow: pa.Schema,
+    columns: Sequence[str],
+    batches: Batches,
 ) -> Iterator[Part]:
     for table in wire.gathered(batches):
         rows = pl.DataFrame(pl.from_arrow(table.cast(arrow), rechunk=False))
-        yield ConvertedFragment(origin, rows.lazy(), names).scan(columns)
+        yield fragment(rows.lazy()).scan(columns)

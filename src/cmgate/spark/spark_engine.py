@@ -125,7 +125,7 @@ def open_spark(
     in_catalogue = isinstance(data, CatalogueTable)
     name = redact(data.name) if in_catalogue else FRAME.name
     with explaining(name):
-        frame = FrameInput(session().table(data.name) if in_catalogue else data, name)
+        frame = FrameInput(session().table(data.name) if in_catalogue else data, name, wanted)
     return SparkRows(frame, (frame,))
 
 

@@ -10,9 +10,10 @@ from cmgate.errors import ConfigError, DataError
 from cmgate.storage import bystanders
 from cmgate.storage.location import Location
 from cmgate.tables import scratch
-from cmgate.tables.formats import detect, parquet
+from cmgate.tables.formats import detect
 from cmgate.tables.formats.in_memory import FRAME, open_frame
 from cmgate.tables.formats.options import ReadOptions
+from cmgate.tables.formats.registry import PARQUET
 from cmgate.tables.fragment import Fragment, Origin, reading, reading_input
 from cmgate.tables.lakes.open_lake import open_lake, refuse_two_versions
 from cmgate.tables.pruning import Pruning
@@ -34,7 +35,7 @@ def open_table(data: object, wanted: Collection[str], options: ReadOptions | Non
     """
     given = [data] if isinstance(data, str | os.PathLike) else data
     if not isinstance(given, Sequence) or isinstance(given, bytes):
-        return FragmentUnion(FRAME.name, [open_frame(data)], Snapshot())
+        return FragmentUnion(FRAME.name, [open_frame(data, wanted)], Snapshot())
     if not given or not all(isinstance(path, str | os.PathLike) and path for path in given):
         raise ConfigError("Give the data as a path, a list of paths or one data frame.")
     locations = [Location(path) for path in given]
@@ -115,12 +116,12 @@ class _FileOpener:
     def _open_remote(self, found: Found) -> Fragment:
         """Parquet is read in place, column by column. Anything else is downloaded."""
         store, origin = found.store, found.origin
-        named_parquet = origin.name.lower().endswith(detect.PARQUET_ENDINGS)
+        named_parquet = origin.name.lower().endswith(PARQUET.endings)
         unknown = detect.ending(origin.name) not in detect.TABLE_ENDINGS
         if (
             (named_parquet or unknown)
             and store.reads_in_place(origin.path)
-            and (named_parquet or store.read(origin.path, len(parquet.MAGIC)) == parquet.MAGIC)
+            and (named_parquet or store.read(origin.path, 8).startswith(PARQUET.magic))
         ):
             return self._reader.open_remote(origin)
         with store.stream(origin.path) as content:

@@ -43,7 +43,7 @@ class Table(Protocol):
 
     @property
     def delimited(self) -> bool:
-        """Whether it is CSV or the like, where a null is an empty cell."""
+        """Whether any of its files is CSV or the like, whose cells have no types."""
 
     @property
     def parquet_files(self) -> int:

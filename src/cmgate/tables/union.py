@@ -8,7 +8,6 @@ import polars as pl
 
 from cmgate.errors import CmgateError, DataError
 from cmgate.tables import sizing
-from cmgate.tables.formats.parquet import ParquetFragment
 from cmgate.tables.fragment import Fragment, Origin, reading, unreadable
 from cmgate.tables.layouts import FileLayout, UnitedColumns, polars_reads_keys
 from cmgate.tables.partitions import parsed, partition_frame
@@ -36,8 +35,8 @@ class FragmentUnion:
         # Writers give a Parquet file without rows any schema at all.
         fragments = [f for f in fragments if f.rows != 0 or not f.typed] or fragments[:1]
         self.seekable = all(fragment.typed for fragment in fragments)
-        self.delimited = all(fragment.delimited for fragment in fragments)
-        local = all(isinstance(f, ParquetFragment) and not f.origin.remote for f in fragments)
+        self.delimited = any(fragment.delimited for fragment in fragments)
+        local = all(f.reads_partitions and not f.origin.remote for f in fragments)
         self.parquet_files = len(fragments) if local else 0
         self._columns = UnitedColumns(fragments, wanted)
         self.schema = self._columns.schema

@@ -34,7 +34,8 @@ class LakeFragment(ConvertedFragment):
         whole: pl.LazyFrame | None = None,
     ) -> None:
         """`whole` is a better query for all these files than `scan_files` would make."""
-        super().__init__(origin, scan_files(files) if whole is None else whole)
+        frame = scan_files(files) if whole is None else whole
+        super().__init__(origin, frame, wanted=reader.wanted)
         self.paths = [file.path for file in files]
         self._files, self._scan_files, self._reader = files, scan_files, reader
         self._verified: set[str] = set()
