@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 NO_PUBLIC_DATA = "the public tables are not in ../shared/data, beside the checkout"
 # What a CI service or a developer's shell sets, and that changes what cmgate prints.
-AMBIENT = ("GITHUB_", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "CMGATE_DEBUG")
+AMBIENT = ("GITHUB_", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "CMGATE_DEBUG", "CMGATE_NOTIFY")
 
 # Cleared on import, so that fixtures of every scope, and the processes they start, go without.
 for name in [name for name in os.environ if name.startswith(AMBIENT)]:

@@ -4,7 +4,7 @@ import math
 
 import polars as pl
 
-from cmgate.expressions.sql_compiler import CALENDAR
+from cmgate.expressions.functions import CALENDAR
 
 _RANGES = 8
 _LEEWAY = 0.4 / _RANGES  # the share of rows by which an edge may move to be round

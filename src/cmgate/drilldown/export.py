@@ -40,7 +40,10 @@ def _portable(value: pl.Expr, dtype: object) -> pl.Expr:
         items = value.arr.to_list() if isinstance(dtype, pl.Array) else value
         return items.list.eval(_portable(pl.element(), dtype.inner))
     if isinstance(dtype, pl.Struct) and dtype.fields:
-        fields = [_portable(value.struct[at], f.dtype) for at, f in enumerate(dtype.fields)]
+        fields = [
+            _portable(value.struct[at], own.dtype).alias(own.name)
+            for at, own in enumerate(dtype.fields)
+        ]
         return pl.when(value.is_not_null()).then(pl.struct(fields))
     return value
 

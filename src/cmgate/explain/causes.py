@@ -16,6 +16,7 @@ from cmgate.metrics import evaluate
 from cmgate.metrics.counts import membership
 from cmgate.metrics.definition import Wanted
 from cmgate.metrics.intervals.methods import cells
+from cmgate.metrics.score_entries import MeanMetric
 from cmgate.result.run_result import Carrier, Confusion, Explanation, Shift
 from cmgate.verdicts.limits import Limit
 
@@ -144,7 +145,9 @@ def _carriers(
 def _is_mean(wanted: Wanted) -> bool:
     """Whether the metric of a whole is the mean of its parts, weighted by their populations."""
     metric = wanted.metric
-    of_rows = metric.level == "total" and not (metric.is_count or metric.per_bin)
+    binned = isinstance(metric, MeanMetric) and metric.folded_in_bins
+    other = metric.is_count or metric.adds_up or metric.uses or binned
+    of_rows = metric.level == "total" and not other
     return of_rows or bool(metric.hits and not wanted.average)
 
 

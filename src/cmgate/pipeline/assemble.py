@@ -62,6 +62,7 @@ def assemble(
     values = evaluate.values(counts, shown, positive)
     intervals = (measured.interval(wanted, positive, gate.confidence) for wanted in judged)
     theirs = baseline_values(comparison, shown)
+    compared = [limit.wanted for limit in verdicts.limits if limit.kind == "change"]
     worth = measured.effective_rows()
     segments = measured.segments.frame.with_columns(
         support=measured.estimates(focus[0], positive)["support"], effective_rows=worth
@@ -87,7 +88,9 @@ def assemble(
             counts, [w for w in shown if values[w.key].has_nulls()], positive
         ),
         baseline=theirs if comparison.earlier else typed(theirs),
-        changes=changes(comparison, judged, gate.confidence),
+        changes=changes(
+            comparison, [w for w in judged if w in compared or not verdicts.limits], gate.confidence
+        ),
         lost_segments=lost_segments(comparison),
         cells=pl.DataFrame(schema=MATRIX) if measured.matrix is None else measured.matrix,
         per_class=typed(evaluate.class_values(counts, of_classes)),
