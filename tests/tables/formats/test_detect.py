@@ -1,16 +1,13 @@
 import io
-import json
 import os
 import random
 import sys
 
-import pandas as pd
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
-from cmgate.errors import ConfigError, DataError
+from cmgate.errors import DataError
 from cmgate.tables.open_table import open_table
 
 FRAME = pl.DataFrame({"label": [1, 0, 1], "pred": [1, 1, None], "country": ["NA", "US", "US"]})
@@ -36,6 +33,7 @@ def test_content_tells_the_format(writer, name, put, read):
         ("t.parquet", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         ("t.parquet", b"label,pred\n1,1\n", "not Parquet"),
         ("t.csv", b"", "empty"),
+        ("t.json", b"[]", "holds no rows"),
         ("t.csv", b"\n\n", "no header"),
         ("t.jsonl", b'{"label": 1}\n{"label": ', "line 2 is not valid JSON"),
         ("t.jsonl", b'{"label": 1}\n7\n', "line 2 holds '7'"),
@@ -97,5 +95,3 @@ def test_damage_gives_a_table_or_a_data_error(writer, put, read):
         except DataError:
             refused += 1
     assert refused
-
-

@@ -17,7 +17,7 @@ _SPARK_PART = re.compile(r"(.*[/\\])?part-\d[^/\\]*")
 def columns_of(origin: Origin, value: Any, wanted: Set[str], header: Sequence[str]) -> JsonColumns:
     """The table that the file's only value holds."""
     if isinstance(value, list):
-        if value and all(isinstance(row, list) for row in value):
+        if any(value) and all(isinstance(row, list) for row in value):
             return _from_arrays(origin, value, wanted, header)
         return from_records(origin, value)
     if not isinstance(value, dict) or _SPARK_PART.fullmatch(origin.name):

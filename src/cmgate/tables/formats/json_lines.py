@@ -121,6 +121,8 @@ def _open_document(origin: Origin, reader: "Reader", copy: str) -> Fragment:
         columns = json_documents.columns_of(origin, values[0], reader.wanted, reader.options.header)
     else:  # objects over several lines each, as jq prints them
         columns = json_documents.from_records(origin, values)
+    if not columns:
+        raise unreadable(origin, "it holds no rows", "Check the job that writes it.")
     arrays = {str(at): settled_array(cells) for at, (_, cells) in enumerate(columns)}
     pl.DataFrame(arrays).write_ipc(copy, compression="lz4")
     return JsonFragment(origin, copy, [name for name, _ in columns])
