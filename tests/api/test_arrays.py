@@ -68,7 +68,7 @@ def test_a_matrix_of_scores_follows_the_sorted_labels(names):
     scores = np.random.default_rng(1).dirichlet([1, 1, 1], 300)
     truth = np.array(names)[(scores + np.random.default_rng(2).random((300, 3))).argmax(1)]
     guess = np.array(names)[scores.argmax(1)]
-    for score in (scores, pd.DataFrame(scores, columns=names).iloc[:, ::-1]):
+    for score in (scores, scores.tolist(), pd.DataFrame(scores, columns=names).iloc[:, ::-1]):
         result = cmgate.audit(truth, score=score)
         assert overall(result, "accuracy") == pytest.approx(metrics.accuracy_score(truth, guess))
         expected = metrics.roc_auc_score(truth, scores, multi_class="ovr")
@@ -117,6 +117,7 @@ def test_a_gate_judges_a_dict_of_arrays():
         (lambda: cmgate.audit({"label": TRUTH, "prediction": 1}), "Give an array"),
         (lambda: cmgate.audit(TRUTH, GUESS, labell="x"), "Did you mean 'label'"),
         (lambda: cmgate.audit([], []), "no rows"),
+        (lambda: cmgate.check({"data": "passing.csv"}, {}), "empty dict"),
     ],
 )
 def test_a_slip_is_named(call, words):

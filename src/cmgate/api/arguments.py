@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from cmgate.api.arrays import ArrayColumns, is_array, is_frame, named_arrays
-from cmgate.errors import ConfigError, quoted
+from cmgate.errors import ConfigError, DataError, quoted
 
 _ROLES = ("label", "prediction", "weight", "count", "id", "cluster", "baseline_prediction")
 _SCORES = ("score", "baseline_score")
@@ -73,6 +73,8 @@ class _Table:
         self._data, self._arrays = data, ArrayColumns()
         self._has_names = data is not None
         if isinstance(data, Mapping):
+            if not data:  # which must not come to mean the gate's own data
+                raise DataError("The data is an empty dict. Give it an array for each column.")
             self._data = None
             for name, values in data.items():
                 self._arrays.add(str(name), values)
@@ -126,15 +128,22 @@ class _Table:
 
     def classes_of_vector(self, settings: Mapping[str, Any]) -> list[object] | None:
         """As in scikit-learn, the columns of a matrix of scores follow the sorted labels."""
-        label, score = (self._arrays.series.get(str(settings.get(k))) for k in ("label", "score"))
-        if label is None or score is None or not isinstance(score.dtype, pl.Array):
+        label, prediction, score = (
+            self._arrays.series.get(str(settings.get(role)))
+            for role in ("label", "prediction", "score")
+        )
+        if label is None or score is None or label.dtype.is_nested():
             return None
-        if label.dtype.is_nested():
+        first = next(iter(score.drop_nulls()), None)
+        if not (isinstance(first, pl.Series) and first.dtype.is_numeric()):
             return None
-        found = label.drop_nulls().unique()
-        classes = sorted(found.to_list())
+        unused = {None, *settings.get("missing_values", ()), *settings.get("abstain", ())}
+        found = set(label.unique()) - unused
+        if len(found) < len(first) and prediction is not None:
+            found |= set(prediction.unique()) - unused if prediction.dtype == label.dtype else set()
+        classes = sorted(found)
         is_positions = classes == list(range(len(classes)))
-        return classes if len(classes) == score.dtype.size and not is_positions else None
+        return classes if len(classes) == len(first) and not is_positions else None
 
     def finished(self) -> object:
         data, added = self._data, self._arrays.series

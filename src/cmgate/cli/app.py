@@ -63,19 +63,21 @@ class _StrictCommand(TyperCommand):
     """Refuses two values for a flag that takes one. Typer would keep the last in silence."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        options = [each for each in self.params if isinstance(each, TyperOption)]
-        takes_one = {each.opts[0] for each in options if not (each.is_flag or each.multiple)}
-        given = flagged(args, {each.opts[0] for each in options if not each.is_flag})
+        if ctx.resilient_parsing:  # the shell is completing the line
+            return super().parse_args(ctx, args)
+        options = {each.opts[0]: each for each in self.params if isinstance(each, TyperOption)}
+        given = flagged(args, [name for name, each in options.items() if not each.is_flag])
+        typed = {name or word for name, word in given if name or word.startswith("-")} - {"-"}
+        if typed <= options.keys():  # else --help or a typo needs them all
+            # Typer builds a validator for every option, which takes longer than a small run's scan.
+            unused = [o for name, o in options.items() if name not in typed and not o.required]
+            self.params = [each for each in self.params if each not in unused]
         rest = super().parse_args(ctx, args)
         first: dict[str, str] = {}
         for name, value in given:
-            if name in takes_one and first.setdefault(name, value) != value:
-                if ctx.resilient_parsing:  # the shell is completing the line
-                    break
-                ctx.fail(
-                    f"{name} takes one value, but was given {quoted(redact(first[name]))} and"
-                    f" {quoted(redact(value))}. Keep one."
-                )
+            if name and not options[name].multiple and first.setdefault(name, value) != value:
+                both = " and ".join(quoted(redact(each)) for each in (first[name], value))
+                ctx.fail(f"{name} takes one value, but was given {both}. Keep one.")
         return rest
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
@@ -144,9 +146,9 @@ def _keep_secrets(arguments: Sequence[str]) -> None:
 def run(arguments: Sequence[str]) -> int:
     """The exit code of one command line. `app()` would give 1 for a closed pipe, 130 for Ctrl-C."""
     group = typer.main.get_command(app)
-    if request := os.environ.get(_COMPLETION):
-        return shell_complete(group, {}, "cmgate", _COMPLETION, request)
     if not arguments:
+        if request := os.environ.get(_COMPLETION):
+            return shell_complete(group, {}, "cmgate", _COMPLETION, request)
         with redirect_stdout(sys.stderr):
             run(["--help"])
         return ConfigError.exit_code

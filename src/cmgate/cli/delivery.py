@@ -16,7 +16,6 @@ from cmgate.cli.command_line import flagged
 from cmgate.cli.failures import announce, explained
 from cmgate.cli.options import Output, PrintedFormat
 from cmgate.cli.progress import Progress, watched
-from cmgate.errors import CmgateError
 from cmgate.reports import ENDINGS, FORMATS, github, render, sharing
 from cmgate.reports.wording import verdict_line
 from cmgate.reports.write import OutFiles, content, format_of
@@ -137,7 +136,7 @@ def deliver_early_error(error: BaseException, arguments: Sequence[str]) -> int:
     last = {flag: word for flag, word in given if not word.startswith("--")}
     words = [word for flag, word in given if flag not in ("--out", "--record", "--notify")]
     is_run = command not in _NOT_RUNS
-    printed = last.get("--format") if is_run or not isinstance(error, CmgateError) else None
+    printed = last.get("--format") if is_run or isinstance(error, typer.TyperException) else None
     output = Output(
         format=next((name for name in get_args(PrintedFormat) if name == printed), "text"),
         out=[word for flag, word in given if flag == "--out" and is_run],

@@ -26,7 +26,8 @@ def explained(error: BaseException) -> CmgateError:
         case typer.TyperException():
             context = getattr(error, "ctx", None)
             path = context.command_path if context else "cmgate"
-            return ConfigError(f"{redact(error.format_message())}\nSee '{path} --help'.")
+            message = error.format_message().replace("Value error, ", "")  # Pydantic's prefix
+            return ConfigError(f"{redact(message)}\nSee '{path} --help'.")
         case Stopped() | KeyboardInterrupt():
             return CmgateError(f"Stopped by {str(error) or 'SIGINT'} before the run was complete.")
         case MemoryError():

@@ -45,7 +45,7 @@ def scores(texts: Sequence[str]) -> str | dict[str, str]:
 def class_names(texts: Sequence[str]) -> str | list[str] | dict[str, str]:
     """A file, or `STORED=NAME` for each class, or the names of 0, 1, 2 and so on."""
     first = texts[0]
-    if len(texts) == 1 and (os.path.isfile(first) or not {",", "="} & set(first)):
+    if len(texts) == 1 and first and (os.path.isfile(first) or not {",", "="} & set(first)):
         return first
     return pairs(names(texts)) if "=" in first else names(texts)
 
