@@ -37,6 +37,13 @@ def test_types_that_polars_cannot_open(unused, read, capfd):
     assert "panicked" not in capfd.readouterr().err
 
 
+def test_an_interval_reads_as_iso_8601(read):
+    path = by_duckdb(
+        "t.parquet", "if(i = 0, NULL, INTERVAL '1 month 3 days' + to_milliseconds(500 * i))"
+    )
+    assert read(path)["odd"].to_list()[:3] == [None, "P1M3DT0.5S", "P1M3DT1S"]
+
+
 def test_such_files_keep_their_partitions_filters_and_slices(read):
     by_duckdb("t", "INTERVAL 3 DAY", ", PARTITION_BY (k)")
     pl.DataFrame({"label": [7]}).write_parquet("t/k=3/plain.parquet", mkdir=True)
@@ -57,7 +64,34 @@ def test_int96_times_reach_beyond_2262(store_schema, read):
     assert read("a.parquet", ["within"]).unnest("within")["at"].to_list() == TIMES
 
 
-def test_ordinary_columns_are_left_to_polars():
+@pytest.mark.parametrize("writer", ["pandas", "polars", "duckdb"])
+def test_what_the_usual_writers_write_is_left_to_polars(writer):
+    frame = pd.DataFrame(
+        {
+            "text": ["a"],
+            "category": pd.Categorical(["a"]),
+            "ordered": pd.Categorical(["a"], ordered=True),
+            "numbered": pd.Categorical([1]),
+            "small": np.uint8([1]),
+            "at": pd.to_datetime(["2026-01-02"]).as_unit("s"),
+            "zoned": pd.to_datetime(["2026-01-02"]).tz_localize("Europe/Oslo"),
+            "day": [TIMES[1].date()],
+            "scores": [[0.5]],
+            "meta": [{"a": [1]}],
+        }
+    )
+    if writer == "pandas":
+        frame.to_parquet("t.parquet")
+    elif writer == "polars":
+        pl.from_pandas(frame).cast({"ordered": pl.Enum(["a"])}).write_parquet("t.parquet")
+    else:
+        duckdb.from_df(frame).write_parquet("t.parquet")
+    table = open_table("t.parquet", [])
+    scans = {name: table.parts([name])[0].frame.explain() for name in frame}
+    assert [name for name, plan in scans.items() if "Parquet SCAN" not in plan] == []
+
+
+def test_converted_columns_are_left_to_polars():
     table = pa.table({"at": TIMES, "amount": [Decimal(1)] * 3, "id": [uuid.uuid4()] * 3})
     pq.write_table(table, "t.parquet", use_deprecated_int96_timestamps=True)
     (part,) = open_table("t.parquet", []).parts(table.column_names)
@@ -121,7 +155,11 @@ def test_each_file_has_its_own_range_and_a_stale_one_is_ignored(read):
 
 def test_class_labels_of_hugging_face(read):
     names = {"names": ["bad", "good"], "_type": "ClassLabel"}
-    features = {"label": names, "tags": {"feature": names, "_type": "List"}, "n": {"_type": "Value"}}
+    features = {
+        "label": names,
+        "tags": {"feature": names, "_type": "List"},
+        "n": {"_type": "Value"},
+    }
     metadata = {"huggingface": json.dumps({"info": {"features": features}})}
     table = pa.table({"label": [1, -1], "tags": [[0], [1]], "n": [-1, 0]}, metadata=metadata)
     pq.write_table(table, "t.parquet")
@@ -184,5 +222,3 @@ def test_checksums_catch_any_flipped_byte_that_changes_a_needed_column(version, 
             caught.append(str(error))
     assert any("'meta.label' does not match its checksum in row group 2" in m for m in caught)
     assert not any("'id'" in message for message in caught)
-
-

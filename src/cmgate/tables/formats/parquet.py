@@ -36,7 +36,8 @@ class ParquetColumns(StoredColumns):
     def __init__(self, footer: Footer, path: str, wanted: Collection[str]) -> None:
         """Polars is trusted with a column only if it finds the type that PyArrow finds."""
         stored: dict[str, pl.DataType] = {}
-        for name, dtype in zip(footer.schema.names, polars_types(footer.schema), strict=True):
+        dtypes = polars_types(footer.marked_schema())
+        for name, dtype in zip(footer.schema.names, dtypes, strict=True):
             stored.setdefault(name, dtype)
         if footer.index:
             stored[footer.index.name] = pl.Int64()
@@ -113,7 +114,7 @@ class ParquetFragment(Fragment):
         footer = read_footer(self.origin)
         read = partial(read_batches, self.origin.path)
         return batch_fragment(
-            self.origin, footer.schema, read, self.rows, footer.index, self.schema.wanted
+            self.origin, footer.marked_schema(), read, self.rows, footer.index, self.schema.wanted
         )
 
 

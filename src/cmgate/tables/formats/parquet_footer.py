@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from cmgate.tables import stores
 from cmgate.tables.formats.metadata import RangeIndex, range_index
+from cmgate.tables.formats.plain_types import PARQUET_INTERVAL
 from cmgate.tables.fragment import Origin, unreadable
 
 _BATCH_ROWS = 1 << 16
@@ -37,6 +38,20 @@ class Footer:
             self.index and self.index.name,
             self.states_rows,
         )
+
+    def marked_schema(self) -> Any:
+        """The schema, with each INTERVAL column as an extension type."""
+        mark = {"ARROW:extension:name": PARQUET_INTERVAL}
+        marked = self.columns_with("INTERVAL")
+        if not marked:
+            return self.schema
+        fields = (
+            field.with_metadata(mark)
+            if field.name in marked and not field.type.num_fields
+            else field
+            for field in self.schema
+        )
+        return pa.schema(fields, self.schema.metadata)
 
     def columns_with(self, *kinds: str) -> set[str]:
         """The columns that hold any of these physical or logical types, at any depth."""

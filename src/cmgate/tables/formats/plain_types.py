@@ -10,6 +10,7 @@ import polars as pl
 
 from cmgate.tables.formats.pandas_types import interval_text, period_text
 
+PARQUET_INTERVAL = "parquet.interval"  # our name for it: PyArrow gives only its 12 bytes
 _PERIOD, _INTERVAL, _BOOL8 = "pandas.period", "pandas.interval", "arrow.bool8"
 # Valid UTF-8 without control characters, in hexadecimal. Polars has no cast that tolerates others.
 _TEXT_IN_HEX = (
@@ -23,7 +24,7 @@ _UUID_GROUPS = ((0, 8), (8, 4), (12, 4), (16, 4), (20, 12))
 def plain_type(dtype: Any, decode: bool = True) -> pl.DataType:
     """The type that `plain` gives to values of this one."""
     if isinstance(dtype, pl.BaseExtension):
-        if dtype.ext_name() in (_PERIOD, _INTERVAL):
+        if dtype.ext_name() in (_PERIOD, _INTERVAL, PARQUET_INTERVAL):
             return pl.String()
         return (
             pl.Boolean() if dtype.ext_name() == _BOOL8 else plain_type(dtype.ext_storage(), decode)
@@ -82,6 +83,11 @@ def _bytes_text(value: pl.Expr) -> pl.Expr:
 
 def _unwrapped(stored: pl.Expr, dtype: pl.BaseExtension, decode: bool) -> pl.Expr:
     storage, metadata = dtype.ext_storage(), dtype.ext_metadata() or ""
+    if dtype.ext_name() == PARQUET_INTERVAL:
+        months, days, ms = (
+            stored.bin.slice(at, 4).bin.reinterpret(dtype=pl.UInt32) for at in (0, 4, 8)
+        )
+        return pl.format("P{}M{}DT{}S", months, days, ms / 1000).str.replace(r"\.0S$", "S")
     if dtype.ext_name() == _PERIOD:
         return period_text(stored, metadata)
     if dtype.ext_name() == _INTERVAL and isinstance(storage, pl.Struct):
