@@ -114,11 +114,12 @@ def test_only_labels_known_by_then_are_used(joined, as_of, expected):
 
 
 def test_a_label_that_is_not_known_yet_is_missing_and_is_no_repeat(joined):
-    result = joined(HISTORY, table={"known_at": "at"}, as_of="2027-01-04", max_missing_labels=0.25)
+    pending = HISTORY + "4,,\n"
+    result = joined(pending, table={"known_at": "at"}, as_of="2027-01-04", max_missing_labels=0.25)
     assert (result["rows"]["evaluated"], result["rows"]["missing_label"]) == (3, 1)
 
 
-@pytest.mark.parametrize(("at", "problem"), [("", "with no time"), ("soon", "cannot be read")])
+@pytest.mark.parametrize(("at", "problem"), [("", "but no time"), ("soon", "cannot be read")])
 def test_every_label_needs_its_time(joined, at, problem):
     with pytest.raises(DataError, match=f"labels.csv: column 'at' has 1 row .*{problem}"):
         joined(HISTORY + f"5,1,{at}\n", table={"known_at": "at", "latest_by": "at"})

@@ -36,5 +36,4 @@ def joined(
             f" than one row{private(f', such as {listing(repeats.example)}')}. {fix}"
         ) from None
     rules = (*left.rules, *(rule for value in sides[0] for rule in value.rules))
-    taken = left.taken | take.keys()
-    return replace(left, rows=rows, rules=rules, taken=taken, unjoined=left.unjoined or left.rows)
+    return replace(left, rows=rows, rules=rules, unjoined=left.unjoined or left.rows)

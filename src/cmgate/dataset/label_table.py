@@ -22,7 +22,7 @@ def with_labels(source: Source, labels: Source, label: str) -> Source:
     times = [name for name in (table.latest_by, table.known_at) if name]
     validate_columns(labels.rows.name, columns, [(name, None) for name in (label, *times)])
     if table.known_at:
-        labels = _known_by_now(labels, table.known_at)
+        labels = _known_by_now(labels, label, table.known_at)
     latest = columns.ordered(table.latest_by) if table.latest_by else None
     labels.enforce(latest.rules if latest else ())
     fix = "Remove the repeats, or name the column that tells the newest in `label_table.latest_by`."
@@ -33,14 +33,14 @@ def with_labels(source: Source, labels: Source, label: str) -> Source:
     return joined(source, labels, ids, take, fix, latest.expr if latest else None)
 
 
-def _known_by_now(labels: Source, known_at: str) -> Source:
+def _known_by_now(labels: Source, label: str, known_at: str) -> Source:
     """The labels as they stood at `as_of`, so that a backfill repeats the verdict."""
     known = labels.columns.time(known_at)
     undated = Rule(
         known_at,
-        unless(known.expr.is_null(), known.rules),
+        unless(known.expr.is_null() & ~labels.columns.missing(label), known.rules),
         known.expr,
-        "with no time",
+        "with a label but no time",
         "Give every label the time at which it became known, or drop `label_table.known_at`.",
     )
     labels.enforce([*known.rules, undated])
