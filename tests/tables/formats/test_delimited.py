@@ -133,7 +133,7 @@ def test_a_mark_beats_the_named_encoding(put, read):
 @pytest.mark.parametrize("encoding", ["klingon", "hex"])
 def test_an_unknown_encoding_is_wrong_usage(encoding, put):
     with pytest.raises(ConfigError, match=encoding):
-        open_table(put("t.csv", CLEAN), [], encoding)
+        open_table(put("t.csv", CLEAN), [], ReadOptions(encoding))
 
 
 def test_cut_gzip_is_refused(put, refusal):

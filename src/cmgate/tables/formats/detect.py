@@ -49,11 +49,9 @@ def _head(path: str) -> bytes:
 class Reader:
     """Opens the files of one table."""
 
-    def __init__(
-        self, wanted: Collection[str], options: ReadOptions | str | None, tags: bool = False
-    ) -> None:
+    def __init__(self, wanted: Collection[str], options: ReadOptions) -> None:
         """`wanted` are the names that the run looks for, such as `label` or `meta.region`."""
-        self.options = options if isinstance(options, ReadOptions) else ReadOptions(options)
+        self.options = options
         self.wanted = stored_names(wanted)
         self.scratch = Scratch()
         self.schemas: dict[object, Any] = {}  # so that files with the same columns share one
