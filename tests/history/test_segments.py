@@ -68,10 +68,20 @@ def test_noise_is_seldom_called_worsening():
         return frame.cast(ENTRY_VALUES).select(ENTRY_VALUES.names())
 
     def is_alarm():
-        earlier, recent = ([entries() for _ in part] for part in compared_runs(30))
+        earlier, recent = ([entries() for _ in range(runs)] for runs in (8, 3))
         return with_worsening(earlier, recent, [check])["usual"].is_not_null().any()
 
     assert sum(is_alarm() for _ in range(40)) <= 2
+
+
+def test_runs_with_overlapping_windows_are_not_compared(tmp_path):
+    for day in range(8, 29):
+        window = {"column": "day", "start": f"2027-01-{day - 7:02}T00:00:00Z"}
+        now = f"2027-01-{day:02}T00:00:00Z"
+        described = result_of(1).run | {"as_of": now, "window": window | {"end": now}}
+        record(replace(result_of(1), run=described), tmp_path)
+    compared = compared_runs(load(tmp_path).gates[0].runs)
+    assert [[each.as_of.day for each in part] for part in compared] == [[14], [21, 28]]
 
 
 def test_only_the_named_segments_of_most_runs_are_parsed(tmp_path, monkeypatch):

@@ -9,13 +9,14 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from io import BytesIO
+from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
 from pydantic import Field, ValidationError
 
 from cmgate.history.runs import PastRun
-from cmgate.history.saved_run import SavedPart, SavedStatus, Text, opened
+from cmgate.history.saved_run import SavedCheck, SavedPart, SavedStatus, Text, opened
 
 _OPENING = b'\n"checks": ['
 _KEY_FIELDS = ("name", "metric", "segment", "class")
@@ -56,11 +57,11 @@ class SavedEntry(SavedPart):
 
 
 class EntryLines:
-    def __init__(self, text: Text, kinds: list[str]) -> None:
+    def __init__(self, text: Text, checks: list[SavedCheck]) -> None:
         start = text.rfind(_OPENING) + len(_OPENING)
         if not _FIRST_LINE.match(text, start):  # another tool has reformatted it
             text, start = _as_written(json.loads(text[:])["checks"]), 0
-        self._text, self._start, self._kinds = text, start, kinds
+        self._text, self._start, self._checks = text, start, checks
 
     def find(self, key: EntryKey, places: dict[EntryKey, float]) -> SavedEntry | None:
         """`places` remembers how far down the list each key was last found, to look there first."""
@@ -70,17 +71,24 @@ class EntryLines:
         for start, end in ((near, len(self._text)), (self._start, near + len(needle))):
             for at in self._matches(needle, start, end):
                 entry = self._parsed(self._line_around(at + 1))
-                if entry and self._kinds[entry.check] == key.kind:
+                if entry and self._checks[entry.check].kind == key.kind:
                     places[key] = (at - self._start) / size
                     return entry
         return None
 
-    def with_status(self, status: str) -> Iterator[tuple[EntryKey, SavedEntry]]:
+    def keys_with(self, status: str, position: int) -> Iterator[EntryKey]:
+        """Those of the check at this position that have this status."""
+        check = self._checks[position]
+        first = self._text.find(f'\n{{"name":{json.dumps(check.name)},'.encode(), self._start)
         needle = f',"status":"{status}","reason":'.encode()
-        for at in self._matches(needle, self._start, len(self._text)):
-            line = self._line_around(at)
-            if (entry := self._parsed(line)) and (key := _KEY_OF_LINE.match(line)):
-                yield EntryKey(key[1].decode(), self._kinds[entry.check]), entry
+        lines = map(
+            self._line_around, self._matches(needle, max(first, self._start), len(self._text))
+        )
+        own = (line for line in lines if (entry := self._parsed(line)) and entry.check == position)
+        # Their number is known, which saves a search of the lines after the last one.
+        for line in islice(own, check.entries.get(status, 0)):
+            if key := _KEY_OF_LINE.match(line):
+                yield EntryKey(key[1].decode(), check.kind)
 
     def values(self) -> pl.DataFrame:
         """Every entry, as `ENTRY_VALUES`."""
@@ -90,7 +98,7 @@ class EntryLines:
         frame = pl.read_ndjson(BytesIO(lines), schema=stored | {"check": pl.UInt32()})
         return frame.with_columns(
             start=pl.Series(lines.decode().split("\n")).str.extract(_KEY),
-            kind=pl.Series(self._kinds).gather(frame["check"]),
+            kind=pl.Series([check.kind for check in self._checks]).gather(frame["check"]),
         ).select(ENTRY_VALUES.names())
 
     def _matches(self, needle: bytes, start: int, end: int) -> Iterator[int]:
@@ -107,7 +115,7 @@ class EntryLines:
             entry = SavedEntry.model_validate_json(line)
         except ValidationError:
             return None
-        return entry if 0 <= entry.check < len(self._kinds) else None
+        return entry if 0 <= entry.check < len(self._checks) else None
 
 
 @contextmanager
@@ -117,8 +125,7 @@ def entry_lines(run: PastRun) -> Iterator[EntryLines | None]:
         lines = None
         try:
             if run.checks:
-                kinds = [check.kind for check in run.checks]
-                lines = EntryLines(stack.enter_context(opened(run.saved)), kinds)
+                lines = EntryLines(stack.enter_context(opened(run.saved)), run.checks)
         except (OSError, ValueError, LookupError, TypeError):
             pass  # its verdict is still known from its head
         yield lines

@@ -28,7 +28,8 @@ def mark_unsent(path: Path) -> Path:
 
 
 def _failures(run: PastRun) -> set[tuple[str, str]]:
-    failed = {(check.name, check.kind) for check in run.checks if check.status == "fail"}
+    """The checks that failed, and their failed entries."""
+    failed = {at: check for at, check in enumerate(run.checks) if check.status == "fail"}
     with entry_lines(run) as lines:
-        entries = lines.with_status("fail") if lines else ()
-        return failed | {key for key, entry in entries if (entry.name, key.kind) in failed}
+        entries = {key for at in failed for key in (lines.keys_with("fail", at) if lines else ())}
+    return {(check.name, check.kind) for check in failed.values()} | entries

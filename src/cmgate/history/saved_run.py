@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError, field_validator
 
 Saved = Path | bytes  # a result's file, or its JSON
 Text = mmap.mmap | bytes
@@ -26,10 +26,16 @@ class SavedPart(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
+class SavedWindow(SavedPart):
+    start: AwareDatetime
+    end: AwareDatetime
+
+
 class SavedRun(SavedPart):
     command: str = "check"
     estimated: bool = False
     as_of: datetime | None = None
+    window: SavedWindow | None = None
     config: str | None = None
     config_path: str | None = None
     config_hash: str | None = None

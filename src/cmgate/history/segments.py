@@ -78,7 +78,7 @@ def follow_segments(runs: Sequence[PastRun], most: int) -> dict[LimitKey, Follow
 
 def _latest_entries(judged: Sequence[PastRun]) -> pl.DataFrame:
     """The last run's entries, worst first, with the `usual` level of those that got worse."""
-    earlier, recent = ([_values(judged[at]) for at in part] for part in compared_runs(len(judged)))
+    earlier, recent = ([_values(run) for run in part] for part in compared_runs(judged))
     rank = pl.col("status").replace_strict(
         {status: at for at, status in enumerate([*BREACHES, "pass"])}, default=len(BREACHES) + 1
     )
@@ -99,21 +99,17 @@ def _earlier_breaches(runs: Sequence[PastRun], most: int) -> dict[LimitKey, list
     """The entries that failed or warned in these runs, the most recent first."""
     found: dict[LimitKey, dict[EntryKey, None]] = defaultdict(dict)
     for run in reversed(runs):
-        for status in BREACHES[:2]:
-            wanted = {
-                (check.name, check.kind)
-                for check in run.checks
-                if check.entries.get(status) and len(found[check.name, check.kind]) < most
-            }
-            if not wanted:
-                continue
-            # Counting them saves a search of the lines after the last one.
-            total = sum(check.entries.get(status, 0) for check in run.checks)
+        wanted = [
+            (position, status, keys)
+            for position, check in enumerate(run.checks)
+            for status in BREACHES[:2]
+            if check.entries.get(status) and len(keys := found[check.name, check.kind]) < most
+        ]
+        if wanted:
             with entry_lines(run) as lines:
-                for key, entry in islice(lines.with_status(status) if lines else (), total):
-                    found[entry.name, key.kind][key] = None
-                    if all(len(found[limit]) >= most for limit in wanted):
-                        break
+                for position, status, keys in wanted:
+                    breached = lines.keys_with(status, position) if lines else iter(())
+                    keys.update(dict.fromkeys(islice(breached, most)))
     return defaultdict(list, {limit: list(keys) for limit, keys in found.items()})
 
 

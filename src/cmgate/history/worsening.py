@@ -10,6 +10,7 @@ from statistics import NormalDist
 
 import polars as pl
 
+from cmgate.history.runs import PastRun
 from cmgate.history.saved_run import SavedCheck
 
 _EARLIER_RUNS = 8
@@ -21,11 +22,23 @@ _SMALLEST_CHANGE = 0.01  # relative to the usual level; less is of no interest, 
 _KEY = ["start", "kind"]
 
 
-def compared_runs(count: int) -> tuple[list[int], list[int]]:
-    """The places of the earlier runs, spread over the first half, and of the recent ones."""
-    half = count // 2
+def compared_runs(runs: Sequence[PastRun]) -> tuple[list[PastRun], list[PastRun]]:
+    """The earlier runs, spread over the first half, and the recent ones. No two share rows."""
+    apart = _without_overlap(runs)
+    half = len(apart) // 2
     earlier = {half * step // _EARLIER_RUNS for step in range(_EARLIER_RUNS)} if half else set()
-    return sorted(earlier), list(range(max(half, count - _RECENT_RUNS), count))
+    return [apart[at] for at in sorted(earlier)], apart[half:][-_RECENT_RUNS:]
+
+
+def _without_overlap(runs: Sequence[PastRun]) -> list[PastRun]:
+    """Runs whose windows overlap repeat each other's noise, which would then look like a trend."""
+    kept, later_start = [], None
+    for run in reversed(runs):
+        window = run.head.run.window if run.head else None
+        if not (window and later_start and window.end > later_start):
+            kept.append(run)
+            later_start = window.start if window else None
+    return kept[::-1]
 
 
 def with_worsening(
@@ -44,7 +57,8 @@ def with_worsening(
         .group_by(_KEY)
         .agg(usual=value.mean(), moving_range=value.diff().abs().mean(), earlier=pl.len())
     )
-    lately = pl.concat(recent).group_by(_KEY).agg(lately=value.mean(), recent=value.count())
+    # Equal values may come from the same rows, so they count once.
+    lately = pl.concat(recent).group_by(_KEY).agg(lately=value.mean(), recent=value.n_unique())
     limits = pl.DataFrame(
         [(check.name, check.kind, *check.allowed) for check in checks],
         {"name": pl.String, "kind": pl.String, "lowest": pl.Float64, "highest": pl.Float64},
