@@ -132,7 +132,7 @@ def test_the_failing_metric_leads_the_segment_table():
 def test_segments_that_got_worse_are_listed_and_noise_is_marked():
     report = text(replace(two_countries_worse(), lost_segments=["country=SE"]), width=160)
     lost, _, *worse = section(report, "Segments that got worse")
-    assert lost[0] == "country=SE"
+    assert lost[:2] == ["!", "country=SE"]
     assert sorted(row[0] for row in worse) == ["country=C07", "country=C21"]
     assert "better" not in report
     assert [row[5] for row in section(report, "Segments  ")[1:4]] == ["worse", "worse", "noise"]
@@ -240,6 +240,16 @@ def test_the_fairness_table_has_each_groups_gap_and_ratio():
     assert ["country=NO", "100", "0.600", "-0.300", "0.67"] in section(
         text(everything()), "Fairness"
     )
+
+
+def test_a_run_without_labels_shows_selections_and_no_matrix():
+    rows = table().select("country", "prediction")
+    report = text(cmgate.audit(rows, by="country", reference="country"))
+    head, *groups = section(report, "Fairness  against the highest")[:4]
+    selected = dict(rows.group_by("country").sum().rows())
+    assert head[:4] == ["group", "rows", "selected", "rate"]
+    assert {row[0].removeprefix("country="): int(row[2]) for row in groups} == selected
+    assert not re.search("matrix|recall|lack of a label", report)
 
 
 def test_findings_come_with_their_checks():

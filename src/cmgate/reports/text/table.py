@@ -46,6 +46,8 @@ def table_lines(page: Page, table: Grid) -> list[Text]:
         if table.over:
             lines.append(margin(INDENT + for_names + gap) + page.cell(quiet(table.over)))
         for at, row in enumerate(grid):
+            if at < len(heads) and not any(row[column] for column in (*range(split), *part)):
+                continue
             line = margin(INDENT, table.statuses.get(at - len(heads)))
             name = _names(row[:split], widths, for_names)
             if name.cell_len > for_names:
