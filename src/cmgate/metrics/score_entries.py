@@ -33,7 +33,20 @@ Effects = tuple[
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class RankingMetric(Metric):
+class ScoreMetric(Metric):
+    """Its interval allows for one more bad row than was seen, which moves it by `reach` / rows.
+
+    With many rows, their own spread shows how far a smooth metric can move. The allowance then
+    fades with this power of the rows. The powers are set by `benchmarks/score_intervals.py`.
+    """
+
+    reach: float = 1.0
+    fading: float = 0.0
+    paired_fading: float = 0.0  # for a change on the same rows
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RankingMetric(ScoreMetric):
     """A function of one segment's ROC curve, whose points run from the highest score down.
 
     Its expressions may use `tp` and `fp` at a point, their rises there, `tp_rise` and `fp_rise`,
@@ -44,20 +57,18 @@ class RankingMetric(Metric):
     combined_by: Literal["sum", "max"] = "sum"
     # Over all points. It may also use `unit`, the size-weighted mean weight of a row.
     influence: Callable[[float], Effects]
-    smooth: bool = False  # whether its influences are so even that few rows tell their spread
     # Whether it is of the first `k` rows. It then sees just their points, all at once, and may use
     # `ranked`, the rows down to a point, and `tied`, the rows at it.
     of_queue: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class MeanMetric(Metric):
+class MeanMetric(ScoreMetric):
     """A mean over rows."""
 
     term: Callable[[RowTerms, float], pl.Expr]  # of a row and the parameter
     # Whether its sum in each calibration bin counts without its sign.
     folded_in_bins: bool = False
-    reach: float = 1.0  # the term of a row that is badly wrong
 
 
 _tp, _fp, _tp_rise, _fp_rise = map(pl.col, ("tp", "fp", "tp_rise", "fp_rise"))
@@ -163,7 +174,8 @@ SCORE_METRICS: tuple[Metric, ...] = (
         "chance that a positive outscores a negative, ties counting half",
         at_point=lambda _: _AUC,
         influence=_placements,
-        smooth=True,
+        fading=1.0,
+        paired_fading=3.0,
         support=Support(pl.min_horizontal(POSITIVES.rows, NEGATIVES.rows), "rarer-class row"),
         lacking=ONE_CLASS,
         evidence=methods.AUC,
@@ -173,6 +185,7 @@ SCORE_METRICS: tuple[Metric, ...] = (
         "precision at each score, weighted by the rise in recall",
         at_point=lambda _: _AVERAGE_PRECISION,
         influence=_on_average_precision,
+        paired_fading=0.75,
     ),
     _ranking(
         "recall_at_precision",
@@ -216,6 +229,7 @@ SCORE_METRICS: tuple[Metric, ...] = (
         "mean of -ln(probability of the label)",
         term=lambda row, _: -row["of_label"].log(),
         reach=5.0,
+        paired_fading=0.75,
         range=(0.0, inf),
     ),
     _mean(
@@ -223,6 +237,7 @@ SCORE_METRICS: tuple[Metric, ...] = (
         "mean squared error of the probabilities; summed over classes if more than two",
         term=lambda row, _: row["squared_error"],
         range=(0.0, 2.0),
+        paired_fading=0.75,
     ),
     _mean(
         "ece",

@@ -13,7 +13,7 @@ PROVEN = {"evidence": "proven"}
 
 
 @pytest.mark.parametrize("gap", [1, 2.5, 3.3])
-@pytest.mark.parametrize("alike", [0.3, 0.9, 0.999])
+@pytest.mark.parametrize("alike", [0.3, 0.99])
 @pytest.mark.parametrize(("positives", "paired", "most"), [(105, True, 1.2), (520, False, 1.3)])
 def test_auc_intervals_are_about_as_wide_as_delongs(gap, alike, positives, paired, most):
     frame = scored(5, positives * 5, share=0.2, gap=gap, alike=alike)

@@ -1,6 +1,5 @@
 """Choosing a cutoff: a table of candidates over all rows, and the best one in each segment."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context, Decimal
@@ -10,6 +9,7 @@ import polars as pl
 
 from cmgate.expressions.columns import Columns
 from cmgate.gate.model import Gate
+from cmgate.gate.yaml_text import flow
 from cmgate.matrices.costs import cost_cells
 from cmgate.matrices.scores.curves import rates
 from cmgate.matrices.scores.model_scan import ModelScan
@@ -167,13 +167,7 @@ def _table(sums: pl.DataFrame, marks: dict[float, list[str]], costs: bool) -> li
 
 
 def _as_yaml(by: str, segments: list[BestCutoff], default: float) -> str:
-    """Names are quoted, as `NO` and `01` need."""
-
-    def text(name: str) -> str:
-        return json.dumps(name, ensure_ascii=not name.isprintable())
-
-    values = [
-        f"    {text(s['value'])}: {s['cutoff']!r}" for s in segments if s["value"] is not None
-    ]
-    lines = ["cutoff:", f"  by: {text(by)}", "  values:", *values, f"  default: {default!r}"]
+    named = (each for each in segments if each["value"] is not None)
+    values = [f"    {flow(each['value'])}: {flow(each['cutoff'])}" for each in named]
+    lines = ["cutoff:", f"  by: {flow(by)}", "  values:", *values, f"  default: {flow(default)}"]
     return "\n".join(lines)

@@ -60,7 +60,6 @@ class Means:
         units = totals.select(
             "id",
             worth=divide(_total**2, pl.col("total_sq")),
-            reach=metric.reach,
             unseen=0.0,
             folded=folded,
         )

@@ -26,6 +26,7 @@ from cmgate.metrics.score_entries import MeanMetric, RankingMetric
 _MOST_DRAWN = 20  # classes with curves
 # Two models that differ little need fine curves to show it, as far as the lookups stay quick.
 _PAIRED_STEPS, _PAIRED_STEPS_IN_ALL = 1000, 20_000
+_FEWEST_STEPS, _STEPS_IN_ALL = 40, 200_000
 
 
 def measure(
@@ -106,8 +107,10 @@ class _Side:
                 self._draw(ranked, search, calibration)
 
     def _steps(self, curves: int) -> int:
-        fine = min(_PAIRED_STEPS_IN_ALL // (curves * len(self.scan.segments)), _PAIRED_STEPS)
-        return max(fine * self.paired, CURVE_STEPS)
+        """Fine for a few curves, and coarse for so many that they would fill the memory."""
+        curves *= len(self.scan.segments)
+        fine = min(_PAIRED_STEPS_IN_ALL // curves, _PAIRED_STEPS) * self.paired
+        return max(fine, min(CURVE_STEPS, _STEPS_IN_ALL // curves), _FEWEST_STEPS)
 
     def _add(self, classes: Sequence[int] | None, frame: pl.DataFrame) -> None:
         self.measured = replace(self.measured, counts=_added(self.measured, classes, frame))
@@ -152,8 +155,8 @@ def _with_moments(candidate: _Side, baseline: _Side | None = None) -> Counts:
     estimates: dict[Estimate, Sensitivity] = {}
     sums: list[tuple[Sensitivity, pl.DataFrame, bool]] = []
     for key, own in candidate.sensitivities.items():
-        if own.known and bucket is None:
-            sums.append((own, own.known(), False))
+        if own.known is not None and bucket is None:
+            sums.append((own, own.known, False))
         # A share of independent rows has an exact interval, which needs no variance.
         elif bucket or not (
             isinstance(own.wanted.metric, MeanMetric) and own.wanted.metric.evidence

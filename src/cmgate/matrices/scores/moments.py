@@ -3,7 +3,7 @@
 It is the sandwich estimator: for ROC AUC that is DeLong's, and with clusters Obuchowski's.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import pi
 
@@ -12,10 +12,12 @@ import polars as pl
 from cmgate.counting.influences import Influence
 from cmgate.metrics.counts import BUCKET, BUCKETS, Counts, moment
 from cmgate.metrics.definition import Wanted
+from cmgate.metrics.score_entries import ScoreMetric
 
 _worth, _squares = pl.col("worth"), pl.col("squares")
-_FEW = 30  # with more independent units, their own spread shows how far a smooth metric can move
-_FEW_PAIRS = 12
+_FEW = 12  # independent rows or clusters; with no more, their spread says little of the next one
+# Influences have heavy tails, so their variance is as unsteady as that of fewer normal values.
+_ROWS_PER_DEGREE, _FULL_DEGREES = 4, 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +26,11 @@ class Sensitivity:
 
     wanted: Wanted
     influence: Influence
-    # By the `id` of `InfluenceSums`: how many independent rows the value is `worth`, the `reach`
-    # of one bad row's term, the variance that is `unseen` in classes with very few rows, and how
-    # many sums are `folded` to their size.
+    # By the `id` of `InfluenceSums`: how many independent rows the value is `worth`, the variance
+    # that is `unseen` in classes with very few rows, and how many sums are `folded` to their size.
     units: pl.DataFrame
-    smooth: bool = False
     # The `squares` and `cubes` of the influences, if they need no scan.
-    known: Callable[[], pl.DataFrame] | None = None
+    known: pl.DataFrame | None = None
 
 
 def by_class(counts: Counts, names: Sequence[str], frame: pl.DataFrame) -> Counts:
@@ -49,6 +49,8 @@ def by_segment(counts: Counts, frame: pl.DataFrame) -> Counts:
 
 def moments(of: Sensitivity, sums: pl.DataFrame, change: bool) -> pl.DataFrame:
     """From a tally of `InfluenceSums`: `id`, and the columns that `moment` names."""
+    metric = of.wanted.metric
+    assert isinstance(metric, ScoreMetric)
     units = of.units.cast({"id": pl.Int64})
     sums = sums.cast({"id": pl.Int64})
     if BUCKET in sums:
@@ -57,16 +59,14 @@ def moments(of: Sensitivity, sums: pl.DataFrame, change: bool) -> pl.DataFrame:
         freedom = pl.min_horizontal(_worth, "buckets") - 1
     else:
         frame, freedom = sums.join(units, on="id"), _worth - 1
-    fading = pl.lit(1.0)
-    if of.smooth:
-        fading = (_FEW_PAIRS / _worth) ** 2 if change else (_FEW / _worth).sqrt()
-    variance, leap = _squares + pl.col("unseen"), pl.col("reach") * fading.clip(0, 1) / _worth
+    fading = (_FEW / _worth).clip(0, 1) ** (metric.paired_fading if change else metric.fading)
+    variance, leap = _squares + pl.col("unseen"), metric.reach * fading / _worth
     # Noise in a sum adds to its size: by sqrt(2 / pi) standard deviations, if its truth is 0.
     bias = (2 / pi * pl.col("folded") * _squares).sqrt()
     columns = {"variance": variance, "skew": pl.col("cubes"), "leap": leap, "bias": bias}
     if change:
         columns = {name: value * (pl.col("differing") > 0) for name, value in columns.items()}
-    columns["df"] = freedom.clip(1)
+    columns["df"] = pl.max_horizontal(freedom / _ROWS_PER_DEGREE, freedom.clip(1, _FULL_DEGREES))
     named = {moment(of.wanted.key, name, change): value for name, value in columns.items()}
     return frame.filter(_worth > 0).select("id", **named)
 

@@ -124,13 +124,11 @@ class Rankings:
             longest=int(lengths.max()),
             summed=wanted.average is not None,
         )
-
-        def known() -> pl.DataFrame:
-            return steps.group_by("id").agg(squares=_power_sum(2), cubes=_power_sum(3))
-
-        units = units.with_columns(reach=1.0, folded=0.0)
-        plain = not weighted and wanted.average is None
-        return Sensitivity(wanted, influence, units, metric.smooth, known if plain else None)
+        known = None
+        if not (weighted or wanted.average):
+            known = steps.group_by("id").agg(squares=_power_sum(2), cubes=_power_sum(3))
+        units = units.with_columns(folded=0.0)
+        return Sensitivity(wanted, influence, units, known)
 
     def _with_influences(self, wanted: Wanted) -> pl.DataFrame:
         """`steps` with the influence of a positive and of a negative, which sum to 0 over rows."""
