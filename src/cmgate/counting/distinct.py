@@ -17,7 +17,7 @@ _LOWEST = ("lowest hashes", ())
 
 def count_distinct(rows: Rows, plan: Plan, values: Sequence[Value]) -> int:
     """Among the rows that the plan keeps. Past `EXACT_UP_TO`, an estimate of three digits."""
-    filters = [condition for condition in (plan.where, plan.window) if condition is not None]
+    filters = plan.evaluated
     hash_ = hashed([identity(value) for value in values])
     found = rows.fold(columns_of([hash_, *filters]), _LowestHashes(hash_, filters), filters)
     lowest = found[_LOWEST].frame.to_series().sort()

@@ -64,6 +64,12 @@ class Plan:
         return [c for c in (self.where, None if self.newest else self.window) if c is not None]
 
     @property
+    def evaluated(self) -> list[pl.Expr]:
+        """Conditions on stored columns for a row to count. One whose `count` is 0 is no row."""
+        conditions = [c for c in (self.where, self.window) if c is not None]
+        return conditions + ([self.measures["count"] > 0] if "count" in self.measures else [])
+
+    @property
     def reads(self) -> list[str]:
         expressions = [
             self.where,

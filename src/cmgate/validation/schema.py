@@ -102,11 +102,10 @@ class Validation:
 
         `rows` are the table's own, if the counted ones repeat them on purpose.
         """
-        filters = [each for each in (self.plan.where, self.plan.window) if each is not None]
         for names, fix in _unique_columns(gate).items():
             validate_columns(self.rows.name, columns, [(name, "single values") for name in names])
             ids = [identity(columns.get(name)) for name in names]
-            repeats = (rows or self.rows).repeats(ids, filters)
+            repeats = (rows or self.rows).repeats(ids, self.plan.evaluated)
             witnesses = _spelt(repeats)
             sentence = repeats_sentence(names, repeats, fix)
             twice = pl.concat([witnesses, witnesses])

@@ -39,7 +39,10 @@ class SchemaPart:
     def breaches(self, rows: pl.DataFrame) -> Iterator[tuple[object, ...]]:
         """Rows of `BREACH`."""
         frame = Library.of(self.schema).frame(rows.select(pl.selectors.by_name(self.reads)))
-        for error in schema_errors(self.schema, frame):
+        errors = schema_errors(self.schema, frame)
+        if any(error.reason_code == SchemaErrorReason.DATATYPE_COERCION for error in errors):
+            errors = [e for e in errors if e.reason_code != SchemaErrorReason.WRONG_DATATYPE]
+        for error in errors:
             if not self.custom or error.check_index is not None:
                 yield _breach(self.column, error)
 
