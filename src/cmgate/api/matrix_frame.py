@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import polars as pl
 
 from cmgate.errors import ConfigError, listing, quoted, suggestion
 from cmgate.reports.grids import EXTRA_COLUMNS, INVALID
 from cmgate.reports.selection import has_tags
 from cmgate.result.run_result import RunResult
-from cmgate.verdicts.entries import meant
+from cmgate.verdicts.selection import meant
 
 _MOST_CLASSES = 5000
 
@@ -24,20 +25,23 @@ def matrix_frame(result: RunResult, segment: Mapping[str, object]) -> pl.DataFra
             f"A matrix is limited to {_MOST_CLASSES:,} classes, and this run has"
             f" {len(result.classes):,}. `result.cells` lists the cells that are not empty."
         )
-    size = "weight" if "weight" in result.cells else "count"
-    cells = result.cells.filter(id=found)
-    columns = list(result.classes)
+    return _grid(result.cells.filter(id=found), result.classes)
+
+
+def _grid(cells: pl.DataFrame, classes: list[str]) -> pl.DataFrame:
+    columns = list(classes)
     if cells["predicted"].has_nulls():
         columns.append(_unused(EXTRA_COLUMNS[INVALID], columns))
     actual, predicted = (
         cells[side].fill_null(columns[-1]).cast(pl.Enum(columns)).to_physical().to_numpy()
         for side in ("actual", "predicted")
     )
-    sizes = pl.zeros(len(result.classes) * len(columns), cells[size].dtype, eager=True)
-    sizes.scatter(predicted.astype(int) * len(result.classes) + actual, cells[size])
-    rows = len(result.classes)
-    named = {name: sizes.slice(at * rows, rows) for at, name in enumerate(columns)}
-    return pl.DataFrame({_unused("actual", columns): result.classes, **named})
+    sizes = cells["weight" if "weight" in cells else "count"].to_numpy()
+    grid = np.zeros((len(classes), len(columns)), sizes.dtype)
+    grid[actual, predicted] = sizes
+    return pl.DataFrame(
+        {_unused("actual", columns): classes, **dict(zip(columns, grid.T, strict=True))}
+    )
 
 
 def _unused(name: str, taken: list[str]) -> str:

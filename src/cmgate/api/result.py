@@ -12,6 +12,7 @@ from cmgate.api.inputs import Inputs
 from cmgate.api.settings import File
 from cmgate.errors import ConfigError
 from cmgate.reports import View, missing_library, render
+from cmgate.reports.sharing import for_log
 from cmgate.reports.wording import verdict_line
 from cmgate.reports.write import OutFiles, content
 from cmgate.result.run_result import RunResult
@@ -45,7 +46,7 @@ class Result(RunResult):
         return cls(**parts, _inputs=inputs)
 
     def __repr__(self) -> str:
-        return f"<cmgate.Result {verdict_line(self)}>"
+        return f"<cmgate.Result {verdict_line(for_log(self, View()))}>"
 
     def __str__(self) -> str:
         return str(render("text", self, View(width=_WIDTH))).rstrip("\n")
@@ -59,7 +60,7 @@ class Result(RunResult):
         if not self.passed:
             from cmgate.reports.alert import breach_lines
 
-            lines = [verdict_line(self), *breach_lines(self, _MOST_BREACHES)]
+            lines = [verdict_line(for_log(self, View())), *breach_lines(self, _MOST_BREACHES)]
             raise GateFailed("\n".join(lines), self)
 
     def matrix(self, /, **segment: object) -> pl.DataFrame:
