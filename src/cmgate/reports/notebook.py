@@ -12,6 +12,7 @@ from cmgate.reports import View
 from cmgate.reports.escaping import printable
 from cmgate.reports.outline import outline
 from cmgate.reports.outline.blocks import MARKS, Block, Cell, Code, Grid, Line, Link, Section, span
+from cmgate.reports.outline.matrix import MATRIX_TITLE
 from cmgate.reports.wording import has_verdict, is_address, outcome, shortened, verdict_word
 from cmgate.result.run_result import RunResult
 
@@ -34,7 +35,8 @@ def render(result: RunResult, view: View) -> str:
     if not result.error:
         _add(head, "div", text=outcome(result))
     for section in outline(result, replace(view, width=_PAGE_WIDTH, verbose=True)):
-        _section(root, section, folded=section.detail and bool(result.summary))
+        is_background = section.detail and section.title != MATRIX_TITLE
+        _section(root, section, folded=is_background and bool(result.summary))
     return tostring(root, encoding="unicode", method="html") + "\n"
 
 

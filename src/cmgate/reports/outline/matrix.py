@@ -13,6 +13,8 @@ from cmgate.reports.outline.blocks import Grid, Section, Span, more, strong
 from cmgate.reports.wording import amount, percent, size_unit
 from cmgate.result.run_result import RunResult
 
+MATRIX_TITLE = "Confusion matrix"
+
 _MOST_IN_GRID = 12
 _LONGEST_NAME = 30
 _INVALID = "(invalid)"
@@ -30,10 +32,10 @@ def sections(result: RunResult, view: View, top: int) -> list[Section]:
     grids = []
     if len(result.classes) <= _MOST_IN_GRID:
         if grid := _grid(result.classes, cells, view, lambda size, _: amount(size)):
-            return [Section("Confusion matrix", [grid], f"by {unit}", detail=True)]
+            return [Section(MATRIX_TITLE, [grid], f"by {unit}", detail=True)]
         if grid := _grid(result.classes, cells, view, lambda _, share: percent(share)):
             subtitle = f"by share of the actual class's {unit}"
-            grids.append(Section("Confusion matrix", [grid], subtitle, detail=True))
+            grids.append(Section(MATRIX_TITLE, [grid], subtitle, detail=True))
 
     wrong, left_out = selection.commonest_confusions(result, top)
     shown = wrong["actual", "predicted"].join(
