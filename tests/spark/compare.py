@@ -57,7 +57,11 @@ def approximately(value):
 def assert_equal(found, expected):
     found, expected = (result.to_dict() | {"run": None} for result in (found, expected))
     assert expected["rows"]["evaluated"] > 0
-    assert found == approximately(expected)
+    if found["rows"].get("left_out") is None:  # a Spark frame does not know how many rows it has
+        expected["rows"] = expected["rows"] | {"left_out": None}
+        found["rows"] = found["rows"] | {"left_out": None}
+    for key in expected.keys() | found.keys():
+        assert found[key] == approximately(expected[key]), f"{found[key]}\n{expected[key]}"[:4000]
 
 
 def assert_same(config, data, on_spark=None):

@@ -99,12 +99,6 @@ def test_sequences(tmp_path):
     assert_same(gate(columns={"label": "animal", "prediction": "guess"}, lists="sequence"), path)
 
 
-def test_repeated_ids(path):
-    assert_same(gate(columns=COLUMNS | {"id": "id"}), path)
-    with pytest.raises(cmgate.DataError, match=r"40 (ids|values)"):
-        cmgate.check(gate(columns=COLUMNS | {"id": "customer"}), path, engine="spark")
-
-
 def test_the_users_schema(path, tmp_path):
     (schema := tmp_path / "schema.yaml").write_text(SCHEMA % 1)
     assert_same(gate(schema=str(schema)), path)

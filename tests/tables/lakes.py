@@ -33,12 +33,12 @@ def delta_protocol(*features):
     return {"protocol": versions | {"readerFeatures": features, "writerFeatures": features}}
 
 
-def delete_by_vector(table, positions):
-    """Delete rows of the first file of a Delta table, as Databricks does."""
-    lines = Path(table, "_delta_log", f"{0:020}.json").read_text().splitlines()
+def delete_by_vector(table, positions, version=0):
+    """Delete rows of the file that a version of a Delta table added, as Databricks does."""
+    lines = Path(table, "_delta_log", f"{version:020}.json").read_text().splitlines()
     added = next(action["add"] for action in map(json.loads, lines) if "add" in action)
     bitmap = struct.pack("<IQI", 1681511377, 1, 0) + BitMap(positions).serialize()
-    path = Path(table, "deletion_vector.bin").absolute()
+    path = Path(table, f"deletion_vector_{version}.bin").absolute()
     size, checksum = struct.pack(">I", len(bitmap)), struct.pack(">I", zlib.crc32(bitmap))
     path.write_bytes(b"\x01" + size + bitmap + checksum)
     vector = {

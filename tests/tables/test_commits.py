@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 import cmgate
@@ -79,6 +80,19 @@ def test_the_streaming_sinks_log_says_which_files_count(put, read, refusal):
     assert read("t/at=10%3A00").height == 2
 
 
+def test_files_must_match_a_summary_of_their_footers(put, read, refusal):
+    footer = pq.read_metadata(put("t/k=1/part.0.parquet", NEW))
+    footer.set_file_path("k=1/part.0.parquet")
+    footer.write_metadata_file("t/_metadata")
+    assert read("t").height == 1
+    put("t/k=1/part.1.parquet", OLD)
+    assert "part.1.parquet is not listed" in refusal("t")
+    os.unlink("t/k=1/part.0.parquet")
+    assert "part.0.parquet was committed to its table, but is gone" in refusal("t")
+    put("t/_metadata", "written by another program")
+    assert read("t").height == 1
+
+
 @pytest.mark.parametrize("staging", ["_temporary/0/task_1", ".spark-staging-5", ".hive-staging_1"])
 def test_a_write_in_progress(staging, put, read, refusal):
     put("t/_SUCCESS", "")
@@ -98,7 +112,7 @@ def test_a_write_that_has_finished_no_file(put, refusal):
     assert "is not finished" in refusal("t/_temporary")
 
 
-@pytest.mark.parametrize("ending", [".bak", "~", ".tmp", "._COPYING_"])
+@pytest.mark.parametrize("ending", [".bak", "~", ".tmp", "._COPYING_", ".gz"])
 def test_a_stale_copy_never_counts(ending, put, read, refusal):
     shutil.copy(put("t/a.parquet", NEW), f"t/a.parquet{ending}")
     assert "old or unfinished copy" in refusal("t")

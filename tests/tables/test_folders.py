@@ -56,7 +56,7 @@ def test_an_empty_cell_is_no_tags_and_a_null_is_no_label(put):
     put("d/a.parquet", {"label": ["a|b", None], "pred": ["a|b", "a"]})
     put("d/b.csv", "label,pred\n,a\n")
     rows = cmgate.audit("d", separator="|", max_missing_labels=0.5).rows
-    assert (rows["evaluated"], rows["missing_labels"]) == (2, 1)
+    assert (rows["evaluated"], rows["missing_label"]) == (2, 1)
 
 
 def test_files_whose_types_alternate_share_a_few_scans(put):

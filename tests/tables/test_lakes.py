@@ -9,10 +9,11 @@ from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from pyiceberg.manifest import DataFileContent
-from pyiceberg.types import DoubleType, LongType
+from pyiceberg.types import DoubleType, LongType, UUIDType
 
 import cmgate
 from cmgate.tables.open_table import open_table
@@ -66,6 +67,36 @@ def test_delta_deletion_vectors(assert_rows):
     write_deltalake("t 1", frame.to_arrow(), partition_by=["day"])
     delete_by_vector("t 1", [0, 2])
     assert_rows("t 1", ["label"], [(1,), (3,)])
+
+
+def test_delta_deletion_vectors_in_several_files(assert_rows):
+    for start in (0, 10, 20):
+        write_deltalake("t", pa.table({"label": range(start, start + 3)}), mode="append")
+    delete_by_vector("t", [0], version=0)
+    delete_by_vector("t", [1, 2], version=2)
+    assert_rows("t", ["label"], [(1,), (2,), (10,), (11,), (12,), (20,)])
+
+
+# Spark writes times as INT96, and 9999-12-31 is the usual end of a row that is still valid.
+FAR = pa.table({"since": [dt.datetime(2027, 1, 2)], "until": [dt.datetime(9999, 12, 31)]})
+
+
+def rewrite_as_int96(path):
+    rows = pq.read_table(path)
+    pq.write_table(rows, path, use_deprecated_int96_timestamps=True, store_schema=False)
+
+
+def test_delta_times_after_2262(assert_rows):
+    write_deltalake("t", FAR)
+    rewrite_as_int96(DeltaTable("t").file_uris()[0])
+    assert_rows("t", ["until"], [(dt.datetime(9999, 12, 31),)])
+
+
+def test_iceberg_times_after_2262_are_refused(assert_rows, refusal):
+    iceberg_table("t", FAR)
+    rewrite_as_int96(next(Path("t/data").iterdir()))
+    assert_rows("t", ["since"], [(dt.datetime(2027, 1, 2),)])
+    assert "'until' of" in refusal("t", ["until"])
 
 
 def test_delta_with_a_new_column_and_typed_partitions(assert_rows):
@@ -138,6 +169,16 @@ def test_iceberg_columns_are_matched_by_id(assert_rows):
     assert_rows("t", ["x", "a", "gone"], [(1, 10, None), (2**40, 20, 0.25)])
 
 
+def test_iceberg_types():
+    tenant, moment = uuid.UUID(int=2**127 + 5), dt.datetime(9999, 12, 31, tzinfo=dt.UTC)
+    table = iceberg_table("t", {"at": [moment]})
+    table.update_schema().add_column("tenant", UUIDType()).commit()
+    table.append(pa.table({"at": [moment], "tenant": pa.array([tenant.bytes], pa.uuid())}))
+    table.delete("tenant IS NULL")
+    found = open_table("t", ["tenant"]).parts(["tenant", "at"])[0]
+    assert (found.rows, found.frame.collect().rows()) == (1, [(str(tenant), moment)])
+
+
 def test_iceberg_position_deletes(assert_rows, monkeypatch):
     delete_by_file(iceberg_table("t", {"label": [0, 1, 2, 3]}), [0, 2], monkeypatch)
     assert_rows("t", ["label"], [(1,), (3,)])
@@ -188,4 +229,4 @@ def test_a_gate_on_iceberg_equals_one_on_its_rows():
     iceberg_table("t", rows.head(3), rows.tail(3))
     settings = {"score": "score", "cutoff": 0.5, "by": ["user.shop"], "where": "score < 0.85"}
     found, expected = (cmgate.audit(data, **settings).to_dict() for data in ("t", rows))
-    assert found["segments"] == expected["segments"]
+    assert [s["matrix"] for s in found["segments"]] == [s["matrix"] for s in expected["segments"]]

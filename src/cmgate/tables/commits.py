@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from urllib.parse import unquote
@@ -15,6 +15,7 @@ from cmgate.tables.stores.store import Store
 
 STAGING = "_temporary"
 STREAM_LOG = "_spark_metadata"
+_SUMMARY = "_metadata"
 _OTHER_STAGING = (".spark-staging-", ".hive-staging", "_tmp.", "_task_tmp.")
 _TRANSACTION = re.compile(r"-tid-(\d+)-")
 _BATCH = re.compile(r"(\d+)(\.compact)?")
@@ -40,6 +41,7 @@ class CommitRecords:
         self._partition = partition_of(store.join(start, ""))
         self._transactions = cache(self._read_transactions)
         self._streamed = cache(self._read_stream_log)
+        self._summarised = cache(self._read_summary)
         self._roots = cache(self._table_folders)
         self.refuse_staged = cache(self._refuse_staged)
 
@@ -50,6 +52,12 @@ class CommitRecords:
             self.refuse_staged(root)
             if (streamed := self._streamed(root)) is not None:
                 return _tail(path) in streamed
+            summarised = self._summarised(root)
+            if summarised is not None and path not in summarised:
+                raise DataError(
+                    f"{redact(path)} is not listed in its table's {_SUMMARY} file, so it may hold"
+                    f" old rows. Move it away. If {_SUMMARY} is out of date, delete that."
+                )
         records = self._transactions(folder)
         if records is None or name in records.removed:
             return records is None
@@ -133,12 +141,32 @@ class CommitRecords:
                     keep(_tail(unquote(entry["path"])))
             except (ValueError, LookupError, TypeError, AttributeError):
                 raise _damaged(path) from None
-        for *folders, name in sorted(files):
-            folder = self._store.join(root, *folders[_partition_depth(root) :])
-            path = self._store.join(folder, name)
-            if self._concerns_the_run(path) and name not in (self._store.glance([folder])[0] or {}):
-                raise _missing(path)
+        self._refuse_missing(
+            self._store.join(root, *tail[_partition_depth(root) :]) for tail in files
+        )
         return frozenset(files)
+
+    def _read_summary(self, root: str) -> frozenset[str] | None:
+        """The files whose footers Dask or PyArrow gathered when it wrote the table, if one did."""
+        if (self._store.glance([root])[0] or {}).get(_SUMMARY) != "file":
+            return None
+        import pyarrow.parquet
+
+        with self._store.open(self._store.join(root, _SUMMARY)) as file:
+            try:
+                footer = pyarrow.parquet.read_metadata(file)
+            except pyarrow.ArrowInvalid:  # other programs use the name too
+                return None
+        names = {footer.row_group(at).column(0).file_path for at in range(footer.num_row_groups)}
+        paths = frozenset(self._store.join(root, *name.split("/")) for name in names if name)
+        self._refuse_missing(paths)
+        return frozenset(map(self._store.real, paths)) or None
+
+    def _refuse_missing(self, committed: Iterable[str]) -> None:
+        for path in sorted(filter(self._concerns_the_run, committed)):
+            folder, name = self._store.split(path)
+            if name not in (self._store.glance([folder])[0] or {}):
+                raise _missing(path)
 
 
 def _batches(log: str, listing: Mapping[str, object]) -> list[str]:

@@ -1,7 +1,7 @@
 """Which files in a folder, or matched by a glob, are the table."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from cmgate.errors import DataError
 from cmgate.storage import bystanders
@@ -25,13 +25,12 @@ def tables_among(
     table: a damaged file no longer does, but its neighbours give it away.
     """
     files, endings = [], set()
+    names = {origin.name for origin in found}
     for origin in found:
         name = origin.name.replace("\\", "/").rpartition("/")[2]
         if bystanders.is_marker(name) or bystanders.is_note(name):
             continue
-        if detect.ending(_LEFTOVER.sub("", name)) in detect.TABLE_ENDINGS and _LEFTOVER.search(
-            name
-        ):
+        if _is_copy(origin.name, names):
             raise DataError(
                 f"{shown(origin)} is named like an old or unfinished copy, whose rows could count"
                 " twice. Move it away, or rename it if it is part of the table."
@@ -46,3 +45,12 @@ def tables_among(
         if promised or _PART.match(name) or is_table(head):
             endings.add(ending)
     return [origin for origin, ending in files if ending in endings or not endings]
+
+
+def _is_copy(name: str, neighbours: Container[str]) -> bool:
+    """Whether it is a table's file with a leftover's ending, or a neighbour compressed."""
+    if _LEFTOVER.search(name):
+        return detect.ending(_LEFTOVER.sub("", name)) in detect.TABLE_ENDINGS
+    shorter = name.rpartition(".")[0]
+    ending = detect.ending(name)
+    return shorter in neighbours and ending == detect.ending(shorter) in detect.TABLE_ENDINGS

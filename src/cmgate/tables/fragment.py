@@ -61,6 +61,7 @@ class Fragment:
     delimited = False
     largest_group = 0  # of rows that are decoded together
     reads_partitions = False  # whether `scan_together` can take columns from folders' names
+    sliceable = True  # false where a slice costs as much as all the rows
     typed = True  # false where the types are a reading of text, and text would do as well
 
     def __init__(self, origin: Origin, schema: Mapping[str, pl.DataType]) -> None:

@@ -51,7 +51,10 @@ class Search:
         if kind == "file":
             return [self._named_file(path, name)]
         start, matches = (path, [(path, kind)]) if kind else self._matches(location, name)
-        found = self._tables_in(matches, self._records_of(store.real(start)), name)
+        records = self._records_of(store.real(start))
+        if kind is None:
+            records.refuse_staged(store.real(start))
+        found = self._tables_in(matches, records, name)
         if not found:
             raise DataError(
                 f"{name} holds no table. Check the job that writes it. Files that it has not"

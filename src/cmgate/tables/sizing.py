@@ -45,7 +45,7 @@ def even_groups(
 
 def sliced(part: Part, batch: Sequence[Fragment], most: int) -> list[Part]:
     """One large file in even slices."""
-    if len(batch) > 1 or part.rows is None or part.rows <= most:
+    if len(batch) > 1 or not batch[0].sliceable or part.rows is None or part.rows <= most:
         return [part]
     share = _share(part.rows, most)
     ends = [round(share * (n + 1)) for n in range(round(part.rows / share))]

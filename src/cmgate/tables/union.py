@@ -34,7 +34,7 @@ class FragmentUnion:
         self._snapshot = snapshot
         # Writers give a Parquet file without rows any schema at all.
         fragments = [f for f in fragments if f.rows != 0 or not f.typed] or fragments[:1]
-        self.seekable = all(fragment.typed for fragment in fragments)
+        self.seekable = all(fragment.typed and fragment.sliceable for fragment in fragments)
         self.delimited = any(fragment.delimited for fragment in fragments)
         local = all(f.reads_partitions and not f.origin.remote for f in fragments)
         self.parquet_files = len(fragments) if local else 0
@@ -69,7 +69,7 @@ class FragmentUnion:
         ]
         # Small files that cannot share a scan still share a task, which is costly to start.
         rows = sum(part.rows or 0 for part in parts)
-        return list(sizing.joined(parts, min(most_rows, rows // fewest + 1)))
+        return list(sizing.joined(parts, min(most_rows, max(rows // fewest, 1))))
 
     def class_names(self, column: str) -> tuple[str, ...]:
         return self._columns.class_names(column)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
+import pyarrow.parquet as pq
 from polars.io.plugins import register_io_source
 from pyiceberg.catalog.noop import NoopCatalog
 from pyiceberg.expressions import AlwaysTrue
@@ -13,17 +14,19 @@ from pyiceberg.io.pyarrow import ArrowScan, schema_to_pyarrow
 from pyiceberg.table import FileScanTask, StaticTable
 from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.transforms import IdentityTransform
+from pyiceberg.types import NestedField
 
-from cmgate.errors import CmgateError, DataError
+from cmgate.errors import CmgateError, DataError, quoted
 from cmgate.expressions.names import column
 from cmgate.tables import table
 from cmgate.tables.formats.detect import Reader
 from cmgate.tables.fragment import Origin, shown, unreadable
 from cmgate.tables.lakes.iceberg_files import TableFiles, current_metadata
-from cmgate.tables.lakes.lake_fragment import LakeFile, LakeFragment
+from cmgate.tables.lakes.lake_fragment import LakeFile, LakeFragment, holds_times
 from cmgate.tables.lakes.recognise import USE_SPARK, iceberg_root
 from cmgate.tables.pruning import Pruning
 from cmgate.tables.sizing import even_groups
+from cmgate.tables.stores import open_file
 from cmgate.tables.stores.store import Store
 
 _ROWS_AT_ONCE = 2_000_000  # PyIceberg reads all the files that it is given, whole and at once
@@ -40,7 +43,7 @@ def open_iceberg(
         static = StaticTable(("cmgate",), metadata, path, io, NoopCatalog("cmgate"))
         tasks = list(static.scan().plan_files())
         _refuse_formats(tasks, origin)
-        files = [LakeFile(io.path(t.file.file_path), t.file.record_count, t) for t in tasks]
+        files = [_lake_file(task, io) for task in tasks]
         if store.remote and (partitions := _partitions(metadata, tasks)).width:
             files = pruning.kept(files, partitions)
         whole = LakeFragment(origin, files, _Scanner(metadata, io).scan, reader)
@@ -55,6 +58,13 @@ def open_iceberg(
         unsupported = isinstance(error, NotImplementedError) or _UNSUPPORTED.search(str(error))
         fix = USE_SPARK if unsupported else "Check the Iceberg table's metadata folder."
         raise unreadable(origin, error, fix) from None
+
+
+def _lake_file(task: FileScanTask, io: TableFiles) -> LakeFile:
+    rows = task.file.record_count  # some writers give -1
+    return LakeFile(
+        io.path(task.file.file_path), max(rows, 1), rows > 0 and not task.delete_files, task
+    )
 
 
 def _refuse_formats(tasks: Sequence[FileScanTask], origin: Origin) -> None:
@@ -101,8 +111,43 @@ class _Scanner:
         scan = ArrowScan(self.metadata, self.io, type(schema)(*fields), AlwaysTrue())
         types = _polars_schema(self.metadata)
         for group in even_groups(files, [file.rows for file in files], _ROWS_AT_ONCE):
+            if timed := [field for field in fields if holds_times(types[field.name])]:
+                for file in group:
+                    self._refuse_far_times(file, timed)
             for batch in scan.to_record_batches([file.entry for file in group]):
                 yield pl.DataFrame(batch).select(column(n).cast(types[n]) for n in columns)
+
+    def _refuse_far_times(self, file: LakeFile, fields: Sequence[NestedField]) -> None:
+        """Files that came from Hive hold INT96 times, which PyIceberg wraps around after 2262."""
+        if file.entry.file.file_format.name != "PARQUET":
+            return
+        ids = {str(field.field_id).encode() for field in fields}
+        mapped = (
+            each
+            for each in self.metadata.name_mapping() or ()
+            if str(each.field_id).encode() in ids
+        )
+        names = {name for each in mapped for name in each.names}
+        with open_file(file.path) as content:
+            parquet = pq.ParquetFile(content, coerce_int96_timestamp_unit="us")
+            for own in parquet.schema_arrow:
+                if (own.metadata or {}).get(b"PARQUET:field_id") in ids:
+                    names.add(own.name)
+            leaves = (parquet.schema.column(at) for at in range(len(parquet.schema)))
+            old = [leaf.path for leaf in leaves if leaf.physical_type == "INT96"]
+            for path in (path for path in old if path.partition(".")[0] in names):
+                if any(map(_is_far, parquet.iter_batches(columns=[path]))):
+                    raise DataError(
+                        f"Column {quoted(path)} of {file.path} holds INT96 times outside the years"
+                        f" 1678 to 2261, which PyIceberg misreads. {USE_SPARK}"
+                    )
+
+
+def _is_far(batch: Any) -> bool:
+    times = pl.Series(batch.column(0))
+    while isinstance(times.dtype, pl.List | pl.Struct):
+        times = times.explode() if times.dtype == pl.List else times.struct[0]
+    return times.dtype == pl.Datetime and not times.dt.year().is_between(1678, 2261).all()
 
 
 @dataclass(frozen=True)

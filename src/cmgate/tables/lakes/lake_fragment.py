@@ -17,25 +17,23 @@ class LakeFile:
     """A data file that the table's log lists."""
 
     path: str
-    rows: int  # including deleted ones; a guess where the log does not say
-    entry: Any  # what else the format's scan needs to know
+    rows: int
+    counted: bool  # whether `rows` is exact, and neither a guess nor before deletes
+    entry: Any  # what the format's scan needs to know of it
 
 
 ScanFiles = Callable[[Sequence[LakeFile]], pl.LazyFrame]
 
 
 class LakeFragment(ConvertedFragment):
+    sliceable = False
+
     def __init__(
-        self,
-        origin: Origin,
-        files: Sequence[LakeFile],
-        scan_files: ScanFiles,
-        reader: Reader,
-        whole: pl.LazyFrame | None = None,
+        self, origin: Origin, files: Sequence[LakeFile], scan_files: ScanFiles, reader: Reader
     ) -> None:
-        """`whole` is a better query for all these files than `scan_files` would make."""
-        frame = scan_files(files) if whole is None else whole
-        super().__init__(origin, frame, wanted=reader.wanted)
+        super().__init__(origin, scan_files(files), wanted=reader.wanted)
+        if all(file.counted for file in files):
+            self.rows = sum(file.rows for file in files)
         self.paths = [file.path for file in files]
         self._files, self._scan_files, self._reader = files, scan_files, reader
         self._verified: set[str] = set()
@@ -54,3 +52,12 @@ class LakeFragment(ConvertedFragment):
                 if path.endswith(".parquet"):
                     self._reader.open(file).verify(columns)
         self._verified.update(columns)
+
+
+def holds_times(dtype: object) -> bool:
+    """Whether a column of this type may be stored as INT96, which libraries misread after 2262."""
+    if isinstance(dtype, pl.Struct):
+        return any(holds_times(field.dtype) for field in dtype.fields)
+    if isinstance(dtype, pl.Map):
+        return holds_times(dtype.key) or holds_times(dtype.value)
+    return holds_times(dtype.inner) if isinstance(dtype, pl.List) else dtype == pl.Datetime
