@@ -12,6 +12,7 @@ from cmgate.expressions.rules import Value
 from cmgate.planning.plan import Plan, columns_of
 
 EXACT_UP_TO = 200_000  # hashes kept; past it, the standard error is about 0.2%
+_BATCH_ROWS = 4_000_000
 _LOWEST = ("lowest hashes", ())
 
 
@@ -34,13 +35,13 @@ class _LowestHashes:
     def __call__(self, frame: pl.LazyFrame) -> Tallies:
         hashes = (frame.filter(self.filters) if self.filters else frame).select(hash=self.hash)
         lowest, ceiling = pl.Series("hash", [], pl.UInt64), 2**64 - 1
-        for batch in hashes.collect_batches(maintain_order=False, engine="streaming"):
-            lowest.append(batch["hash"].filter(batch["hash"] <= ceiling).unique())
-            if len(lowest) > 3 * EXACT_UP_TO:
-                lowest = _lowest(lowest)
-                ceiling = lowest[-1] if len(lowest) > EXACT_UP_TO else ceiling
-        return {_LOWEST: Tally(("hash",), _lowest(lowest).to_frame())}
+        batches = hashes.collect_batches(chunk_size=_BATCH_ROWS, maintain_order=False)
+        for (batch,) in batches:
+            lowest = _lowest(lowest.append(batch.filter(batch <= ceiling)))
+            if len(lowest) > EXACT_UP_TO:
+                ceiling = lowest[-1]
+        return {_LOWEST: Tally(("hash",), lowest.to_frame())}
 
 
 def _lowest(hashes: pl.Series) -> pl.Series:
-    return hashes.unique().sort().head(EXACT_UP_TO + 1)
+    return hashes.to_frame().lazy().unique().sort("hash").head(EXACT_UP_TO + 1).collect()["hash"]

@@ -84,16 +84,21 @@ class ColumnScreen:
     part: SchemaPart
     by_extremes: bool
 
-    def witnesses(self, dtype: pl.DataType) -> pl.Expr:
-        """One list. A null or a NaN is in it if the column has one."""
-        value = exactly(str(self.part.column))
-        if not self.by_extremes:
-            # Polars takes the codes of text straight from Parquet's dictionaries.
-            coded = value.cast(pl.Categorical(pl.Categories.random()))
-            return (coded if dtype == pl.String else value).unique().cast(dtype).implode()
-        lowest = value.min()
-        highest = [value.max(), *([value.nan_max()] if dtype.is_float() else [])]
-        return pl.concat_list(lowest, *highest, pl.when(value.null_count() == 0).then(lowest))
+    def witnesses(self, frame: pl.LazyFrame) -> pl.DataFrame:
+        """A null or a NaN is among them if the column has one."""
+        name = str(self.part.column)
+        value, dtype = exactly(name), frame.collect_schema()[name]
+        if self.by_extremes:
+            null_if_any = pl.when(value.null_count() == 0).then(value.min())
+            nan_if_any = [value.nan_max()] if dtype.is_float() else []
+            extremes = pl.concat_list(value.min(), value.max(), null_if_any, *nan_if_any)
+            found = frame.select(extremes).collect(engine="streaming").item()
+        else:
+            if dtype == pl.String:  # Polars takes codes straight from Parquet's dictionaries
+                value = value.cast(pl.Categorical(pl.Categories.random()))
+            found = frame.select(value.unique()).collect(engine="streaming").to_series()
+        witnesses: pl.DataFrame = found.cast(dtype).to_frame(name)
+        return witnesses
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,10 +122,6 @@ class CheckRows:
         return found
 
     def _failing(self, frame: pl.LazyFrame) -> Iterator[SchemaPart]:
-        types = frame.collect_schema()
         for screen in self.screens:
-            name = str(screen.part.column)
-            query = frame.select(screen.witnesses(types[name]).alias(name))
-            witnesses = query.collect(engine="streaming").to_series()[0].to_frame(name)
-            if any(screen.part.breaches(witnesses)):
+            if any(screen.part.breaches(screen.witnesses(frame))):
                 yield screen.part
