@@ -2,9 +2,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OLDEST_SPARK := $(VENV)/oldest-spark
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint format docs constraints clean
+.PHONY: demo test test-oldest-spark lint format docs constraints clean
 
 demo: $(VENV)/.installed
 	$(BIN)/cmgate check configs/gate.yaml
@@ -13,6 +14,11 @@ demo: $(VENV)/.installed
 
 test: lint
 	$(BIN)/pytest $(PYTEST_ARGS)
+
+# Clusters bring their own PySpark. The oldest one needs Python 3.11, and Java 17 or older.
+test-oldest-spark: $(VENV)/.installed-dev $(OLDEST_SPARK)/pyspark
+	PYTHONPATH=$(abspath $(OLDEST_SPARK)) $(BIN)/pytest $(PYTEST_ARGS) \
+		tests/spark/test_inputs.py tests/spark/test_features.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -38,6 +44,9 @@ clean:
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("cmgate needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
+
+$(OLDEST_SPARK)/pyspark: | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --target $(OLDEST_SPARK) 'pyspark==3.5.*'
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) .

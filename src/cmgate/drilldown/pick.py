@@ -1,16 +1,15 @@
 """Picking rows: a second pass over a table whose classes and segments a scan has settled."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from glob import glob
 
 import polars as pl
 
-from cmgate.counting.engine import Rows
-from cmgate.counting.local_engine import LocalRows
-from cmgate.counting.tally import Tallies
-from cmgate.drilldown.query import Filters, Query, narrowed
+from cmgate.drilldown.query import Filter, Filters, Query, narrowed
 from cmgate.drilldown.sorting import Sorter
-from cmgate.errors import ConfigError, listing
+from cmgate.errors import listing
 from cmgate.explain.table_columns import own_columns, readable
 from cmgate.expressions.names import column
 from cmgate.gate.load import load_gate
@@ -35,19 +34,8 @@ class Picked:
     files: list[str]  # that were read
 
 
-def need_local(rows: Rows | None) -> None:
-    if not isinstance(rows, LocalRows):
-        raise ConfigError(
-            "`rows` reads the table on this machine, not on Spark. Leave out --engine and --table,"
-            " and give the path of the table's files."
-        )
-
-
 def pick_for(request: Request, query: Query) -> Picked:
-    if request.engine == "spark" or request.table:
-        need_local(None)
     opened = open_predictions(load_gate(request.config, request.settings), request)
-    need_local(opened.source.rows)
     source = narrowed(opened.source, query)
     return pick(*measure(replace(opened, source=source), checked(source.gate)), query)
 
@@ -62,23 +50,15 @@ def pick(scan: ScannedTable, measurement: Comparison, query: Query) -> Picked:
         _RIGHT: ~outcomes.in_cell("wrong"),
         _LEAN: pl.lit(0.0) if error is None else -error.fill_null(float("-inf")) + 0.0,
     }
-    sorter = Sorter(list(keys), query.limit)
-    found = counted = 0
-
-    def take(frame: pl.LazyFrame) -> Tallies:
-        nonlocal found, counted
-        frame = plan.kept(frame).with_columns(**outcomes.columns)
-        for step in filters.steps:
-            frame = step(frame)
-        frame = frame.with_columns(**keys, **{_COUNT: plan.measures.get("count", 1)})
-        frame = frame.select(*map(column, shown), *keys, _COUNT)
-        sorter.add(frame.drop(_COUNT).clear().collect())
-        for batch in frame.collect_batches(engine="streaming"):
-            found, counted = found + batch.height, counted + int(batch[_COUNT].sum())
-            sorter.add(batch.drop(_COUNT))
-        return {}
-
-    rows.fold(list(dict.fromkeys([*shown, *scan.plan.reads])), take)
+    steps = [plan.kept, partial(_with_columns, outcomes.columns), *filters.steps]
+    steps.append(partial(_with_columns, keys | {_COUNT: plan.measures.get("count", pl.lit(1))}))
+    job = partial(_batches, steps, [*shown, *keys], query.limit)
+    sorter, found, counted = Sorter(list(keys), query.limit), 0, 0
+    for stored, standing_for, batch in rows.gather(
+        [*dict.fromkeys([*shown, *scan.plan.reads])], job
+    ):
+        found, counted = found + stored, counted + standing_for
+        sorter.add(batch)
     notes = filters.notes
     if left_out := [name for name in own_columns(rows) if name not in shown]:
         notes.append(f"Left out, as the table's files disagree on them: {listing(left_out)}.")
@@ -86,3 +66,25 @@ def pick(scan: ScannedTable, measurement: Comparison, query: Query) -> Picked:
     others = [path for t in (gate.label_table, gate.baseline) if t for path in t.path or ()]
     files = [*rows.files, *(file for path in others for file in glob(path, recursive=True))]
     return Picked(sorter.finish(), found, counted, notes, files)
+
+
+def _with_columns(columns: Mapping[str, pl.Expr], frame: pl.LazyFrame) -> pl.LazyFrame:
+    return frame.with_columns(**columns)
+
+
+def _batches(
+    steps: Sequence[Filter], columns: Sequence[str], limit: int | None, frame: pl.LazyFrame
+) -> Iterator[tuple[int, int, pl.DataFrame]]:
+    """Each batch of the rows picked, after their number and the number that they stand for.
+
+    On Spark it runs on the executors, so only the rows that may be within the limit travel.
+    """
+    for step in steps:
+        frame = step(frame)
+    frame = frame.select(*map(column, columns), _COUNT)
+    yield 0, 0, frame.drop(_COUNT).clear().collect()  # the types, even if no row is picked
+    for batch in frame.collect_batches(engine="streaming"):
+        rows = batch.drop(_COUNT)
+        if limit is not None:
+            rows = rows.sort(_RIGHT, _LEAN, maintain_order=True).head(limit)
+        yield batch.height, int(batch[_COUNT].sum()), rows
