@@ -16,6 +16,7 @@ AMBIENT = ("GITHUB_", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "CMGATE_DEBUG", "CMG
 # Cleared on import, so that fixtures of every scope, and the processes they start, go without.
 for name in [name for name in os.environ if name.startswith(AMBIENT)]:
     del os.environ[name]
+os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"  # any Spark that a test starts stays on loopback
 
 
 @pytest.fixture(scope="session")

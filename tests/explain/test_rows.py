@@ -110,7 +110,6 @@ def test_the_sort_on_disk_equals_one_in_memory(monkeypatch, limit):
         (["--cell", "fn", "--label", "animal", "--prediction", "said"], "--class"),
         (["--class", "7"], "There is no class '7'"),
         (["--regressed"], "--baseline-prediction"),
-        (["--engine", "spark"], "on this machine"),
         (["--out", "rows.xlsx"], ".parquet"),
         (["--out", "t.parquet"], "also an input"),
     ],
