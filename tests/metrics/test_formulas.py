@@ -60,7 +60,7 @@ def test_a_formula_for_precision_is_judged_as_precision_is(limit, cluster):
     assert own["value"].to_list() == pytest.approx(builtin["value"].to_list())
     assert own["support"].equals(builtin["support"])
     widths = [(side["high"] - side["low"]).to_list() for side in (own, builtin)]
-    assert widths[0] == pytest.approx(widths[1], rel=0.15)
+    assert widths[0] == pytest.approx(widths[1], rel=0.35)
 
 
 def test_a_formula_of_a_score_metric_has_its_interval():

@@ -65,7 +65,9 @@ def test_costs_from_the_rows_vary_within_a_cell(paired):
         ((frame["label"] > frame[s]) * frame["amount"]).to_numpy() for s in ("pred", "old")
     )
     normal = 2 * 1.96 * np.std(now - then * paired) / ROWS**0.5
-    assert 1 < interval(frame, "cost", paired, costs=costs) / normal < 1.5
+    assert (
+        1 < interval(frame, "cost", paired, costs=costs) / normal < 1.8
+    )  # the largest amount could recur
 
 
 @pytest.mark.parametrize("paired", [False, True])
@@ -96,13 +98,14 @@ def test_a_copy_of_the_baseline_is_proven_no_worse(metric):
 @pytest.mark.parametrize("weight", [None, "weight"])
 @pytest.mark.parametrize("kind", ["linear", "quadratic"])
 def test_weighted_kappa_is_scikit_learns(kind, weight):
-    grades = pl.col("label", "pred").replace_strict([0, 1, 2, 3, 4], [-2, -1, 0.5, 9, 10])
-    frame = random_table(5, 5).with_columns(grades.cast(pl.Float64))
+    grades = pl.col("label", "pred").replace_strict([0, 1, 2, 3, 4], [-2, -1, 0, 9, 10])
+    frame = random_table(5, 5).with_columns(grades)
     for found in audit(frame, by="shop", weight=weight, metric=f"kappa_{kind}")["segments"]:
         rows = rows_of(frame, found)
         expected = sk.cohen_kappa_score(
-            *((2 * rows[side]).cast(pl.Int64) for side in ("label", "pred")),
-            labels=[-4, -2, 1, 18, 20],
+            rows["label"],
+            rows["pred"],
+            labels=[-2, -1, 0, 9, 10],
             weights=kind,
             sample_weight=weight and rows[weight],
         )

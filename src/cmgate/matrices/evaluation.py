@@ -14,7 +14,7 @@ from cmgate.matrices.segments import SegmentIndex
 from cmgate.metrics.counts import Counts
 from cmgate.metrics.definition import Need, Wanted
 from cmgate.metrics.evaluate import aligned, entry_values, estimates
-from cmgate.metrics.intervals.bounds import Clustering, Floats, Margin, Shares, Widened, floats
+from cmgate.metrics.intervals.bounds import Clustering, Floats, Margin, Widened, floats
 from cmgate.metrics.intervals.clusters import clustering, sizes
 from cmgate.metrics.intervals.margins import has_moments, margin_of
 from cmgate.metrics.registry import find
@@ -88,16 +88,7 @@ class Evaluation:
     def estimates(self, wanted: Wanted, of: str | None) -> pl.DataFrame:
         """The metric in every segment, as `evaluate.ESTIMATES`."""
         of = of if wanted.of_class else None
-        return self._once(("estimates", wanted.key, of), lambda: self._estimates(wanted, of))
-
-    def _estimates(self, wanted: Wanted, of: str | None) -> pl.DataFrame:
-        found = estimates(self.counts, wanted, of)
-        if wanted.evidence(self.classes.task):
-            shares = margin_of(self.counts, wanted, self.classes.task, of, found)
-            if isinstance(shares, Shares):
-                names = ("hit", "miss", "hit_sq", "miss_sq", "step", "known", "doubt")
-                return found.with_columns(**{n: getattr(shares, n) for n in names})
-        return found
+        return self._once(("estimates", wanted.key, of), lambda: estimates(self.counts, wanted, of))
 
     def _of_rows(self, wanted: Wanted, of: str | None) -> Margin:
         task, entries = self.classes.task, self.estimates(wanted, of)

@@ -39,18 +39,23 @@ def segments_not_found(limit: Limit, measured: Evaluation, of: str | None) -> li
     if not check.segment:
         return []
     segments, columns = measured.segments.slicing(check.slicing), list(check.segment)
-    found = segments.select(value_in(check.slicing, column) for column in columns)
+    places = {str(i): column for i, column in enumerate(columns)}  # a name may read as a pattern
+    found = segments.select(**{i: value_in(check.slicing, column) for i, column in places.items()})
     sizes = "predicted_rows" if limit.wanted.support is PREDICTED_ROWS else "rows"
     present = found.filter(measured.counts.totals[sizes].gather(segments["id"]) > 0)
-    named = {c: meant(found[c], check.segment[c]).unique(maintain_order=True) for c in columns}
+    named = {
+        i: meant(found[i], check.segment[c]).unique(maintain_order=True) for i, c in places.items()
+    }
     crossed = reduce(
         lambda left, right: left.join(right, how="cross", maintain_order="left_right"),
-        (values.to_frame(column) for column, values in named.items()),
+        (values.to_frame(i) for i, values in named.items()),
     )
-    lacking = crossed.join(present, on=columns, how="anti", nulls_equal=True, maintain_order="left")
+    lacking = crossed.join(
+        present, on=list(places), how="anti", nulls_equal=True, maintain_order="left"
+    )
     if lacking.is_empty():
         return []
-    reasons = pl.DataFrame([_unknown(lacking[c], named[c], found[c]) for c in columns])
+    reasons = pl.DataFrame([_unknown(c, lacking[i], named[i], found[i]) for i, c in places.items()])
     entries = pl.DataFrame(
         {
             "values": lacking.select(pl.concat_list(pl.all())).to_series(),
@@ -62,11 +67,11 @@ def segments_not_found(limit: Limit, measured: Evaluation, of: str | None) -> li
     return [absent_entries(entries, columns, of)]
 
 
-def _unknown(values: pl.Series, named: pl.Series, found: pl.Series) -> pl.Series:
+def _unknown(column: str, values: pl.Series, named: pl.Series, found: pl.Series) -> pl.Series:
     """For each of these values of a column that no row has, a sentence that says so."""
     known = found.unique(maintain_order=True)
     unknown = named.filter(~named.is_in(known.implode(), nulls_equal=True))
-    rest = f" in {quoted(found.name)}; the values found are {listing(known)}."
+    rest = f" in {quoted(column)}; the values found are {listing(known)}."
     spellings = known.drop_nulls().head(1000).to_list()
     reasons = [
         f"no row has {quoted(value)}{rest}{suggestion(value, spellings) if i < _MOST_HINTS else ''}"

@@ -10,7 +10,7 @@ from cmgate.gate.model import Check
 
 def value_in(columns: Sequence[str], column: str) -> pl.Expr:
     """A segment's value in one of the columns that its `values` are of."""
-    return pl.col("values").list.get(columns.index(column)).alias(column)
+    return pl.col("values").list.get(columns.index(column))
 
 
 def matching(

@@ -13,6 +13,7 @@ from cmgate.metrics.counts import (
     COST,
     COST_SQ,
     COST_STEP,
+    FORMS,
     Counts,
     Sums,
     difference,
@@ -35,10 +36,13 @@ def of_buckets(counts: Counts) -> Sums:
     return Sums(classes.rename(unit), totals.rename(unit))
 
 
-def _dealt(units: int) -> dict[str, pl.Expr]:
-    """Deal a segment's cells to so many units. Cells that share one get random signs, as in a
-    count sketch: the sum of squares is exact up to that many cells, and unbiased beyond."""
-    place = pl.int_range(pl.len(), dtype=pl.UInt32).over("id")
+def _dealt(place: pl.Expr, units: int) -> dict[str, pl.Expr]:
+    """Deal a segment's cells to so many units, by their place in it.
+
+    They get random signs, as in a count sketch. The sum of the squared influences is then exact up
+    to that many cells, and unbiased beyond.
+    """
+    place = place.cast(pl.UInt32).over("id")
     return {"unit": place % units, "sign": (place.hash(1) // 2**32 % 2).cast(pl.Float64) * 2 - 1}
 
 
@@ -51,16 +55,28 @@ def of_matrix(counts: Counts, candidate: Counts, units: int) -> Sums:
     assert candidate.matrix is not None
     weight, squares = map(pl.col, ("weight", "weight_sq") if counts.weighted else ("count",) * 2)
     keys = [key for key in _KEYS if key in counts.matrix]
-    order = [key for key in ("id", *_KEYS, BUCKET) if key in candidate.matrix]
-    matrix = counts.matrix[candidate.matrix.select(pl.arg_sort_by(order)).to_series()]
-    cells = [matrix.select("id", *keys, count=squares.sqrt())]
+    cell = pl.struct(key for key in ("id", *_KEYS) if key in candidate.matrix).rank("dense")
+    measures = pl.col(m for m in (*FORMS.values(), COST, COST_SQ) if m in counts.matrix)
+    matrix = (
+        counts.matrix.with_columns(candidate.matrix.select(cell=cell))
+        .group_by("cell", "id", *keys)
+        .agg(measures.sum())
+        .sort("cell", *keys)
+    )
+    cells = [matrix.select("cell", "id", *keys, count=squares.sqrt())]
     if COST in matrix:
         price = divide(pl.col(COST), weight).fill_null(0)
         cells = [cells[0].with_columns(matrix.select((price * squares.sqrt()).alias(COST)))]
         if COST_SQ in matrix:  # the costs within a cell vary too
             within = difference(pl.col(COST_SQ), price**2 * squares).sqrt()
-            cells.append(matrix.select("id", *keys, count=0.0, **{COST: within}))
-    dealt = pl.concat(cells).with_columns(**_dealt(units), **{COST_STEP: 0.0})
+            cells.append(
+                matrix.select(
+                    -pl.col("cell").cast(pl.Int64), "id", *keys, count=0.0, **{COST: within}
+                )
+            )
+    dealt = pl.concat(cells, how="vertical_relaxed").with_columns(
+        **_dealt(pl.col("cell").rank("dense") - 1, units), **{COST_STEP: 0.0}
+    )
     amounts = pl.col(name for name in ("count", COST) if name in dealt)
     signed = dealt.with_columns(amounts * pl.col("sign")).drop("baseline", strict=False)
     return matrix_sums(signed, counts.totals["labels"][0], "unit")
@@ -104,7 +120,9 @@ def of_classes(candidate: Counts, units: int, as_baseline: bool = False) -> Sums
         for cell in _ROW_CELLS
     ]
     dealt = (
-        pl.concat(pieces, how="diagonal").filter(pl.col("size") > 0).with_columns(**_dealt(units))
+        pl.concat(pieces, how="diagonal")
+        .filter(pl.col("size") > 0)
+        .with_columns(**_dealt(pl.int_range(pl.len()), units))
     )
     amount = {
         name: pl.col("size") * pl.col("sign") * (pl.col("name") == name)
