@@ -55,6 +55,15 @@ def test_a_country_is_named_before_it_fails_and_after_it_recovers(tmp_path):
     assert [each["status"] for each in recovered["runs"]] == ["pass", "fail", "pass", "pass"]
 
 
+def test_inconclusive_segments_do_not_crowd_out_an_earlier_failure(tmp_path):
+    near = {f"C{n}": 795 for n in range(5)}
+    for day, norway in enumerate([900, 500, 900], 1):
+        record(by_country(day, near | {"NO": norway}, evidence="significant"), tmp_path)
+    (check,) = gates(tmp_path, most=3)[0]["checks"]
+    assert [each["segment"] for each in check["segments"]] == [{"country": "NO"}]
+    assert (check["status"], check["fired"]) == ("inconclusive", 1)
+
+
 def test_noise_is_seldom_called_worsening():
     random = np.random.default_rng(0)
     check = SavedCheck(name="recall", status="pass", allowed=(0.5, None))

@@ -40,7 +40,7 @@ class Backtest(Sequence[Result]):
 
     @property
     def fired(self) -> dict[str, int]:
-        """For each check, in how many runs it failed or warned."""
+        """For each check, in how many runs it failed, or with `severity: warn`, warned."""
         return {check.name: check.fired for check in self._history.gates[0].checks}
 
     def __repr__(self) -> str:

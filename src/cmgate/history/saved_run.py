@@ -54,10 +54,16 @@ class SavedCheck(SavedPart):
     name: str
     kind: str = "value"
     status: SavedStatus
+    severity: str = "error"
     limit: dict[str, float] = {}
     allowed: tuple[float | None, float | None] = (None, None)
     worst: float | None = None
     entries: dict[str, int] = {}  # status -> how many entries have it
+
+    @property
+    def firing_status(self) -> str:
+        """What a breach gets. Any other warning is for want of a baseline, or the like."""
+        return "warn" if self.severity == "warn" else "fail"
 
 
 class SavedError(SavedPart):

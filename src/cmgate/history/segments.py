@@ -13,7 +13,7 @@ import polars as pl
 
 from cmgate.history.entry_lines import ENTRY_VALUES, EntryKey, SavedEntry, entry_lines
 from cmgate.history.runs import PastRun
-from cmgate.history.streaks import BREACHES, Streak
+from cmgate.history.streaks import BREACHES, STATUSES, Streak
 from cmgate.history.worsening import compared_runs, with_worsening
 
 LimitKey = tuple[str, str]  # a check's name, and the kind of its limit
@@ -26,6 +26,7 @@ class SegmentHistory:
     entries: list[SavedEntry | None]
     latest: SavedEntry
     streak: Streak
+    is_breached: bool  # in the last run that reached a verdict
     worsening_from: tuple[datetime, float] | None  # the last time and value at its usual level
 
     @property
@@ -66,10 +67,9 @@ def follow_segments(runs: Sequence[PastRun], most: int) -> dict[LimitKey, Follow
         usual |= now
 
     found = _looked_up([key for keys in chosen.values() for key in keys], runs)
-    times = [run.as_of for run in runs]
     return {
         limit: Followed(
-            [_history(times, found[key], usual.get(key)) for key in keys if any(found[key])],
+            [_history(runs, found[key], usual.get(key)) for key in keys if any(found[key])],
             left_out[limit],
         )
         for limit, keys in chosen.items()
@@ -80,7 +80,7 @@ def _latest_entries(judged: Sequence[PastRun]) -> pl.DataFrame:
     """The last run's entries, worst first, with the `usual` level of those that got worse."""
     earlier, recent = ([_values(run) for run in part] for part in compared_runs(judged))
     rank = pl.col("status").replace_strict(
-        {status: at for at, status in enumerate([*BREACHES, "pass"])}, default=len(BREACHES) + 1
+        {status: at for at, status in enumerate(STATUSES)}, default=len(STATUSES)
     )
     entries = with_worsening(earlier, recent, judged[-1].checks).drop_nulls("start")
     # An entry with no value has no shortfall. If that is a breach, it is the worst kind.
@@ -96,14 +96,14 @@ def _values(run: PastRun) -> pl.DataFrame:
 
 
 def _earlier_breaches(runs: Sequence[PastRun], most: int) -> dict[LimitKey, list[EntryKey]]:
-    """The entries that failed or warned in these runs, the most recent first."""
+    """The entries that fired in these runs, the most recent first."""
     found: dict[LimitKey, dict[EntryKey, None]] = defaultdict(dict)
     for run in reversed(runs):
         wanted = [
-            (position, status, keys)
+            (position, check.firing_status, keys)
             for position, check in enumerate(run.checks)
-            for status in BREACHES[:2]
-            if check.entries.get(status) and len(keys := found[check.name, check.kind]) < most
+            if check.entries.get(check.firing_status)
+            and len(keys := found[check.name, check.kind]) < most
         ]
         if wanted:
             with entry_lines(run) as lines:
@@ -126,8 +126,10 @@ def _looked_up(
 
 
 def _history(
-    times: Sequence[datetime], entries: list[SavedEntry | None], usual: float | None
+    runs: Sequence[PastRun], entries: list[SavedEntry | None], usual: float | None
 ) -> SegmentHistory:
+    times = [run.as_of for run in runs]
+    last = next(e for run, e in zip(runs[::-1], entries[::-1], strict=True) if run.checks)
     latest = next(filter(None, reversed(entries)))
     streak = Streak.of(times, [entry.status if entry else None for entry in entries])
     points = [
@@ -138,4 +140,4 @@ def _history(
         direction = points[-1][1] - usual
         as_good = (point for point in reversed(points) if (point[1] - usual) * direction <= 1e-12)
         start = next(as_good, points[0])
-    return SegmentHistory(entries, latest, streak, start)
+    return SegmentHistory(entries, latest, streak, bool(last and last.status in BREACHES), start)

@@ -4,8 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-BREACHES = ("fail", "warn", "inconclusive", "waived")  # worst first
-STATUSES = ("unreadable", "error", "fail", "unknown", *BREACHES[1:], "pass", "skipped")
+# An inconclusive entry is past its limit by no more than noise, as healthy ones often are.
+BREACHES = ("fail", "warn", "waived")
+STATUSES = (  # worst first
+    *("unreadable", "error", "fail", "unknown", "warn", "waived", "inconclusive"),
+    *("pass", "skipped"),
+)
 
 
 def severity(status: str) -> int:
@@ -22,7 +26,6 @@ class Streak:
     runs: int
     is_current: bool  # whether the gate's last run judged it
     last_passed: datetime | None
-    last_breach: datetime | None
 
     @classmethod
     def of(cls, times: Sequence[datetime], statuses: Sequence[str | None]) -> "Streak":
@@ -40,7 +43,6 @@ class Streak:
             runs=runs,
             is_current=statuses[-1] is not None,
             last_passed=max((time for time, status in judged if status == "pass"), default=None),
-            last_breach=max((time for time, status in judged if status in BREACHES), default=None),
         )
 
     @property

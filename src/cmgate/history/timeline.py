@@ -34,8 +34,9 @@ class CheckHistory:
 
     @property
     def fired(self) -> int:
-        """In how many runs it failed or warned."""
-        return sum(status in ("fail", "warn") for status in self.statuses)
+        """In how many runs it failed, or with `severity: warn`, warned."""
+        runs = zip(*(limit.by_run for limit in self.limits), strict=True)
+        return sum(any(c and c.status == c.firing_status for c in checks) for checks in runs)
 
     @property
     def judged(self) -> int:

@@ -62,9 +62,13 @@ def _tally(statuses: Sequence[str]) -> str:
 
 def streak_words(streak: Streak) -> str:
     """`failing since 2027-01-28 (3 runs)`."""
-    state = _STATES.get(streak.status, streak.status)
-    words = f"{state} since {when(streak.since)} ({counted(streak.runs, 'run')})"
+    words = _since_words(streak)
     return words if streak.is_current else f"not judged in the last run; before it, {words}"
+
+
+def _since_words(streak: Streak) -> str:
+    state = _STATES.get(streak.status, streak.status)
+    return f"{state} since {when(streak.since)} ({counted(streak.runs, 'run')})"
 
 
 def fired_words(check: CheckHistory) -> str:
@@ -87,9 +91,10 @@ def segment_name(segment: SegmentHistory, limit: SavedCheck) -> str:
 
 
 def needs_reason(segment: SegmentHistory, limit: SavedCheck) -> bool:
-    """Whether only its reason says what happened: it has no value, or is a gap between two."""
+    """Whether only its reason explains its breach: it has no value, or is a gap between two."""
     entry = segment.latest
-    return entry.value is None or (limit.kind in _SPREADS and not entry.segment)
+    is_spread = limit.kind in _SPREADS and not entry.segment
+    return segment.is_breached and (entry.value is None or is_spread)
 
 
 def value_words(entry: SavedEntry) -> str:
@@ -98,14 +103,15 @@ def value_words(entry: SavedEntry) -> str:
     return f"{number(entry.value)} ({bounds})" if bounds else number(entry.value)
 
 
-def segment_story(segment: SegmentHistory) -> str:
+def segment_story(segment: SegmentHistory, gate: GateHistory) -> str:
     """Why a history names this segment. It is empty for one that is merely nearest its limit."""
-    streak, parts = segment.streak, []
-    if streak.status in BREACHES:
-        parts.append(streak_words(streak))
-    elif streak.last_breach:
-        breaches = sum(status in BREACHES for status in segment.statuses)
-        parts.append(f"breached in {counted(breaches, 'run')}, last on {when(streak.last_breach)}")
+    runs = zip(gate.runs, segment.statuses, strict=True)
+    breaches = [when(run.as_of) for run, status in runs if status in BREACHES]
+    parts = [_since_words(segment.streak)] if segment.is_breached else []
+    if len(breaches) > (segment.streak.runs if segment.is_breached else 1):
+        parts.append(f"breached in {len(breaches):,} runs from {breaches[0]} to {breaches[-1]}")
+    elif breaches and not parts:
+        parts.append(f"breached on {breaches[0]}")
     if segment.worsening_from:
         time, value = segment.worsening_from
         parts.append(f"worsening from {number(value)} on {when(time)}")

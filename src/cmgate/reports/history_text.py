@@ -41,7 +41,7 @@ def render(past: History, view: View) -> str:
     for gate in history.gates_worst_first(past):
         checks = history.checks_worst_first(gate)[:top]
         console.print(*_heading(past, gate.status, f"  {gate.name}"), sep="")
-        parts = [*_facts(gate, view, past.is_backtest), *_findings(checks, past.is_backtest)]
+        parts = [*_facts(gate, view, past.is_backtest), *_findings(gate, checks, past.is_backtest)]
         parts += [_BLANK, _trends(gate, checks, recent=max(view.width // 2 - 10, 10))]
         for part in (*parts, *_more(len(gate.checks) - top, "check")):
             console.print(Padding.indent(part, 2))
@@ -76,10 +76,12 @@ def _facts(gate: GateHistory, view: View, is_backtest: bool) -> Iterator[Rendera
         yield _text(f"Runbook: {gate.runbook}")
 
 
-def _findings(checks: Sequence[CheckHistory], is_backtest: bool) -> Iterator[RenderableType]:
+def _findings(
+    gate: GateHistory, checks: Sequence[CheckHistory], is_backtest: bool
+) -> Iterator[RenderableType]:
     """Where, and since when: a sentence for each check and segment that has something to tell."""
     for check in checks:
-        stories = [line for limit in check.limits for line in _stories(limit)]
+        stories = [line for limit in check.limits for line in _stories(gate, limit)]
         if not (stories or is_backtest or check.streak.status != "pass"):
             continue
         worst = check.limits[0].latest
@@ -93,14 +95,14 @@ def _findings(checks: Sequence[CheckHistory], is_backtest: bool) -> Iterator[Ren
         yield from (Padding.indent(line, 2) for line in stories)
 
 
-def _stories(limit: LimitHistory) -> Iterator[Text]:
+def _stories(gate: GateHistory, limit: LimitHistory) -> Iterator[Text]:
     for segment in limit.followed.segments:
-        if story := history.segment_story(segment):
+        if story := history.segment_story(segment, gate):
             name, latest = history.segment_name(segment, limit.latest), segment.latest
             line = _text(f"{name}: {story}; last {history.value_words(latest)}")
             line.stylize("bold", 0, len(printable(name)))
             yield line
-            if latest.status in BREACHES and history.needs_reason(segment, limit.latest):
+            if history.needs_reason(segment, limit.latest):
                 yield _text(latest.reason or "", "dim")
     yield from _more(limit.followed.left_out, "segment", "(--top shows more)")
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import median
 from typing import NamedTuple
 
+from cmgate.history.entry_lines import SavedEntry
 from cmgate.history.segments import SegmentHistory
 from cmgate.history.streaks import BREACHES
 from cmgate.history.timeline import GateHistory, LimitHistory
@@ -33,15 +35,15 @@ class TimeChart:
     reason: str = ""
 
     @property
-    def breaches(self) -> list[Reading]:
-        return [reading for reading in self.readings if reading.status in BREACHES]
+    def past_limit(self) -> list[Reading]:
+        return [each for each in self.readings if each.status in (*BREACHES, "inconclusive")]
 
 
 class Timescale:
     """The time axis that a gate's charts share. It holds the last `most_runs` runs."""
 
     def __init__(self, gate: GateHistory, most_runs: int) -> None:
-        self._shown = slice(-most_runs, None)
+        self._gate, self._shown = gate, slice(-most_runs, None)
         runs = gate.runs[self._shown]
         self.size = len(runs)
         self._times = [run.as_of.timestamp() for run in runs]
@@ -76,8 +78,7 @@ class Timescale:
         checks = limit.by_run[self._shown]
         sides = [[check.allowed[side] if check else None for check in checks] for side in (0, 1)]
         entries = [e for s in limit.followed.segments for e in s.entries[self._shown] if e]
-        drawn = [value for entry in entries for value in (entry.value, *(entry.interval or ()))]
-        y = Scale.around([*drawn, *sides[0], *sides[1]])
+        y = Scale.around([*_extent(entries), *sides[0], *sides[1]])
         steps = [self._steps(side) for side in sides]
         return [
             self._segment_chart(segment, limit, y, steps) for segment in limit.followed.segments
@@ -93,7 +94,7 @@ class Timescale:
             y,
             self._ticks,
             list(zip(self._times, segment.values[self._shown], strict=True)),
-            note=history.segment_story(segment),
+            note=history.segment_story(segment, self._gate),
             band=[
                 (time, *((entry and entry.interval) or (None, None)))
                 for time, entry in zip(self._times, entries, strict=True)
@@ -106,7 +107,7 @@ class Timescale:
             for at, (entry, check) in enumerate(zip(entries, checks, strict=True))
             if entry
         ]
-        explains = segment.latest.status in BREACHES and history.needs_reason(segment, limit.latest)
+        explains = history.needs_reason(segment, limit.latest)
         return TimeChart(
             chart,
             readings,
@@ -125,6 +126,19 @@ class Timescale:
         starts, ends = [self._x.low, *self._times[1:]], [*self._times[1:], self._x.high]
         steps = zip(starts, ends, limits, strict=True)
         return [(time, limit) for start, end, limit in steps for time in (start, end)]
+
+
+def _extent(entries: Sequence[SavedEntry]) -> list[float]:
+    """Every value, and the ends of intervals. A few very wide ones must not flatten the line."""
+    values = [entry.value for entry in entries if entry.value is not None]
+    ends = [
+        (end, abs(end - entry.value))
+        for entry in entries
+        for end in entry.interval or ()
+        if end is not None and entry.value is not None
+    ]
+    usual = median(reach for _, reach in ends) if ends else 0
+    return values + [end for end, reach in ends if reach <= 3 * usual]
 
 
 def _key_readings(readings: Sequence[Reading]) -> list[tuple[str, Reading]]:
