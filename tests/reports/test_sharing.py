@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+import polars as pl
 import pytest
 
 from cmgate.errors import DataError, private
 from cmgate.reports import View, github, render
 from cmgate.result.run_result import RunResult
-from tests.reports.samples import everything
+from tests.reports.samples import everything, gate
 
 CELL = "patient 4711"
 JUNK = replace(everything(), junk=[{"value": CELL, "count": 3}])
@@ -43,3 +44,18 @@ def test_the_users_own_reports_keep_the_cells(name, monkeypatch):
     monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
     assert CELL in render(name, JUNK)
     assert CELL in render(name, ERROR)
+
+
+def test_an_answer_in_free_text_is_no_class_name(monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    labels = ["big cat", "dog", "dog", "dog"]
+    data = pl.DataFrame({"label": labels, "prediction": ["big cat", CELL, CELL * 9, "fox"]})
+    checks = [
+        {"metric": "accuracy", "min": 1},
+        {"metric": "precision", "per_class": True, "min": 1},
+    ]
+    result = gate(*checks, data=data)
+    shared = [render(name, result) for name in ("text", "markdown", "junit")]
+    assert not any(CELL in report for report in (*shared, github.annotations(result)))
+    assert all(name in shared[1] for name in ("big cat", "fox", "(hidden 2)"))
+    assert CELL in render("markdown", result, View(show_values=True))

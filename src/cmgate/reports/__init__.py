@@ -41,7 +41,7 @@ FORMATS = {
     "markdown": Format("markdown", ".md", signatures.MARKDOWN, hiding=for_sharing),
     "html": Format("html", ".html", signatures.HTML),
     "junit": Format("junit", ".xml", signatures.JUNIT, hiding=for_sharing),
-    "prometheus": Format("prometheus", ".prom", signatures.PROMETHEUS),
+    "prometheus": Format("prometheus", ".prom", signatures.PROMETHEUS, hiding=for_sharing),
     "csv": Format("csv", ".csv", signatures.CSV),
     "parquet": Format("parquet", ".parquet", signatures.PARQUET),
     "png": Format("picture", ".png", function="png", plots=True, hiding=for_sharing),

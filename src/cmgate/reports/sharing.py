@@ -1,6 +1,6 @@
 """What is made for sharing gives counts and line numbers, but quotes no cell of the table.
 
-A result quotes cells in two places: its invalid predictions, and the examples in an error.
+A result quotes cells in three places: invalid predictions, predictions in free text, and errors.
 """
 
 import os
@@ -25,7 +25,11 @@ def for_sharing(result: "RunResult", view: "View") -> "RunResult":
     """The result without the cells that it quotes, unless the user asked for them."""
     if view.show_values:
         return result
-    return replace(result, junk=[], error=result.error and _without_cells(result.error))
+    if result.error:
+        return replace(result, error=_without_cells(result.error))
+    from cmgate.reports.free_text import with_free_text_hidden  # loads Polars
+
+    return with_free_text_hidden(replace(result, junk=[]))
 
 
 def for_log(result: "RunResult", view: "View") -> "RunResult":
