@@ -41,7 +41,19 @@ def _with_roles(source: Source) -> Source:
         scores = [name.partition(".")[0] for name in model_columns(roles)]
         if len(usual) == 1 and not find_column(usual[0], scores):
             found["prediction"] = usual[0]
-    return source.with_roles(**found).expanded()
+    return _with_stored_names(source.with_roles(**found).expanded())
+
+
+def _with_stored_names(source: Source) -> Source:
+    """Hugging Face numbers the classes of a column, and names them in the file's metadata."""
+    gate = source.gate
+    typed = filter(None, [gate.columns.label, gate.columns.prediction])
+    stored = filter(None, (find_column(name, source.rows.schema) for name in typed))
+    names = () if gate.class_names else next(filter(None, map(source.rows.class_names, stored)), ())
+    if not names:
+        return source
+    renames = {str(number): name for number, name in enumerate(names)}
+    return replace(source, gate=gate.model_copy(update={"class_names": renames}))
 
 
 def _with_labelled_table(source: Source, opener: Opener) -> Source:
@@ -55,7 +67,9 @@ def _with_labelled_table(source: Source, opener: Opener) -> Source:
     else:
         plain = replace(plain, gate=plain.gate.model_copy(update={"label_table": None}))
         labelled = _with_roles(plain.with_roles(label=label or _conventional(plain, "label")))
-    gate = gate.model_copy(update={"columns": labelled.gate.columns})
+    gate = gate.model_copy(
+        update={"columns": labelled.gate.columns, "class_names": labelled.gate.class_names}
+    )
     return replace(source, gate=gate, labelled=labelled)
 
 

@@ -39,8 +39,7 @@ class Source:
     @property
     def columns(self) -> Columns:
         rows = self.rows
-        cells = set(rows.schema) - self.taken if rows.delimited else set()
-        return Columns(rows.name, rows.schema, rows.peek, self.gate.derive, self.as_of, cells)
+        return Columns(rows.name, rows.schema, rows.peek, self.gate.derive, self.as_of)
 
     @property
     def filters(self) -> list[pl.Expr]:

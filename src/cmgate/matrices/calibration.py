@@ -60,8 +60,7 @@ class Calibration:
 
     def apply(self, bins: pl.Series) -> pl.Series:
         """From arrays of bins to arrays of chances: each score's, in one fit after another."""
-        known = bins.arr.eval(pl.element().fill_null(0)).fill_null([0] * len(self.scored))
-        rows = known.to_numpy().reshape(len(bins), len(self.scored))
+        rows = bins.arr.to_struct().struct.unnest().fill_null(0).to_numpy()
         found = np.empty((len(bins), REFITS + 1, len(self.scored)), np.float32)
         for start in range(0, len(bins), _ROWS_AT_ONCE):
             share = slice(start, start + _ROWS_AT_ONCE)

@@ -193,8 +193,8 @@ class SingleLabel:
         model, names, positive = self._models[side], self.classes.names, self.classes.positive
         if model.score is None:
             return model, None
-        if model.ranking and model.score.classes and len(model.score.classes) != len(names):
-            return replace(model, score=None), None
+        if model.ranking and (len(model.score.classes) or 2) != len(names):
+            return replace(model, score=None), None  # the scores are of only some classes
         if model.score.classes or positive is None or model.predicted is None:
             return model, None
         is_positive = self.counted_as(side, of_rows=True) == names.index(positive)

@@ -65,7 +65,16 @@ def test_tags_saved_as_text(spelt, tmp_path):
     assert_multilabel(result["segments"][0])
 
 
-@pytest.mark.parametrize("names", [["[POS]", "[NEG]"], ["(0, 10]", "(10, 20]"], ["(a) x", "(b)"]])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["[POS]", "[NEG]"],
+        ["(0, 10]", "(10, 20]"],
+        ["(1) x (old)", "(b)"],
+        ["[10-20]", "[20-30]"],
+        ["[0,10]", "(10,20]"],
+    ],
+)
 def test_classes_may_have_brackets(names):
     assert audit(table(names, names[:1] * 2))["classes"] == sorted(names)
 
@@ -98,6 +107,11 @@ def test_a_late_row_decides_the_kind():
     assert audit(table([*rows, [1, 1, 0]], [*rows, [1, 0, 0]]))["run"]["task"] == "multilabel"
     with pytest.raises(DataError, match="--lists"):
         audit(table([*rows, [1, 0, 0]], [*rows, [1, 0]]))
+
+
+def test_one_odd_row_does_not_turn_two_one_hot_classes_into_tags():
+    with pytest.raises(DataError, match="--lists"):
+        audit(table([[0, 1], [1, 0], [0, 1], []], [[1, 0], [0, 1], [1, 0], [0, 1]]))
 
 
 def test_indicators_that_do_not_fit_are_invalid():

@@ -3,6 +3,7 @@
 import json
 
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 import cmgate
@@ -89,6 +90,16 @@ def test_class_names(form, tmp_path):
     result = audit(frame, class_names=names[form])
     assert (result["classes"], result["positive"]) == (["ham", "spam"], "spam")
     assert result["segments"][0]["metrics"]["recall"] == pytest.approx(2 / 3)
+
+
+def test_names_in_a_files_metadata(tmp_path):
+    label = {"names": ["ham", "spam"], "_type": "ClassLabel"}
+    metadata = {"huggingface": json.dumps({"info": {"features": {"label": label}}})}
+    stored = table([0, 1, 1], ["ham", "spam", "ham"]).to_arrow().replace_schema_metadata(metadata)
+    pq.write_table(stored, tmp_path / "t.parquet")
+    for settings in ({}, {"positive": 1}, {"classes": [0, 1]}):
+        result = audit(tmp_path / "t.parquet", **settings)
+        assert (result["positive"], result["segments"][0]["metrics"]["recall"]) == ("spam", 0.5)
 
 
 def test_a_value_is_renamed_once():

@@ -90,6 +90,16 @@ def test_scores_by_class(shape):
     assert_right(measured(table(NAMED_LABELS, s=cells)))
 
 
+@pytest.mark.parametrize("order", [falling, lambda row: list(zip(NAMES, row, strict=True))])
+def test_a_column_of_classes_beside_one_of_scores(order):
+    names, scores = zip(*(zip(*order(row), strict=True) for row in SCORES.tolist()), strict=True)
+    assert_right(measured(table(NAMED_LABELS, list(map(list, names)), s=list(map(list, scores)))))
+
+
+def test_a_ranking_beside_a_vector():
+    assert_right(measured(table(LABELS, (-SCORES).argsort(1), s=SCORES)))
+
+
 def test_arrays_maps_and_logits():
     assert_right(measured(table(LABELS, s=SCORES.astype("f4"))))
     assert_right(measured(table(LABELS, s=np.log(SCORES) + 900), logits=True))
@@ -107,7 +117,9 @@ def test_columns_by_pattern(pattern):
 
 
 def test_a_pattern_leaves_out_the_predicted_class():
-    frame = table(LABELS, predict=SCORES.argmax(1), **{f"p{i}": SCORES[:, i] for i in range(3)})
+    frame = table(
+        LABELS, predict=SCORES.argmax(1), price=9, **{f"p{i}": SCORES[:, i] for i in range(3)}
+    )
     assert_right(measured(frame, score="p*"))
     with pytest.raises(DataError, match="matches none"):
         audit(frame, score="q*")
@@ -141,7 +153,11 @@ def test_sparse_vectors_and_maps_leave_zeros_out():
         else dense(list(row.values()))
         for row in listed
     ]
-    for cells in (vectors, list(map(json.dumps, listed))):
+    printed = [
+        f"(3,{list(row)},{list(row.values())})" if len(row) < 3 else str(list(row.values()))
+        for row in listed
+    ]
+    for cells in (vectors, printed, list(map(json.dumps, listed))):
         found = measured(table(LABELS, s=cells))
         for name in ("accuracy", "log_loss", "roc_auc_macro"):
             assert found[name] == pytest.approx(right[name])

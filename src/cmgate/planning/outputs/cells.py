@@ -93,7 +93,7 @@ class CellReader:
         cells, separator = self.read(name).as_list(), self.gate.separator
         if separator is None or cells.dtype.is_nested() or name in self.stand_ins:
             return cells
-        text = self.columns.with_blanks(name).expr.cast(pl.String)
+        text = self.columns.get(name).expr.cast(pl.String)
         if self.gate.missing_values:
             text = pl.when(~text.str.strip_chars().is_in(self.gate.missing_values)).then(text)
         first = self.first_rows(columns_of([text]), text.is_not_null())

@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from cmgate.errors import DataError, counted, listing, quoted
+from cmgate.errors import DataError, listing, quoted
 from cmgate.expressions.values import is_text
 from cmgate.planning.outputs.cells import Cells
 from cmgate.planning.outputs.naming import Naming
@@ -39,8 +39,8 @@ class ListSurvey:
     not_one_hot: int  # with a list that has no 1, or several
     repeating: int  # with a list that repeats an item
     unequal: int  # whose lists differ in length
-    first_not_binary: int  # as `not_binary`, in the first column alone
-    first_repeating: int
+    flags: int  # with a list of two or more items, all 0 or 1
+    rows: int  # with a list that is not empty
     longest: int | None
     shortest: int | None
 
@@ -58,8 +58,8 @@ class ListSurvey:
             "not_one_hot": pl.any_horizontal(bits(c).list.sum() != 1 for c in columns),
             "repeating": pl.any_horizontal(repeats),
             "unequal": pl.min_horizontal(lengths) != pl.max_horizontal(lengths),
-            "first_not_binary": odd[0],
-            "first_repeating": repeats[0],
+            "flags": pl.any_horizontal(~o & (n > 1) for o, n in zip(odd, lengths, strict=True)),
+            "rows": pl.any_horizontal(length > 0 for length in lengths),
         }
 
     @property
@@ -69,8 +69,7 @@ class ListSurvey:
     @property
     def are_doubtful(self) -> bool:
         """Tags do not repeat, and a model does not always give as many as the label has."""
-        flags = self.first_repeating and not self.first_not_binary
-        return bool(flags) or self.repeating > self.unequal
+        return 2 * self.flags > self.rows or self.repeating > self.unequal
 
     @property
     def are_plainly_tags(self) -> bool:
@@ -82,10 +81,10 @@ class ListSurvey:
             return "indicators"
         if self.are_doubtful:
             raise DataError(
-                f"{table}: the lists in {listing(c.column for c in columns)} repeat an item on"
-                f" {counted(self.repeating, 'row')}, so they may not be sets of tags. Say what they"
-                " are with `lists` (--lists): `sequence` for a class at each position, `indicators`"
-                " for a 0 or 1 for each class, or `tags`."
+                f"{table}: the lists in {listing(c.column for c in columns)} repeat items, or are"
+                " mostly zeros and ones, so they may not be sets of tags. Say what they are with"
+                " `lists` (--lists): `sequence` for a class at each position, `indicators` for a 0"
+                " or 1 for each class, or `tags`."
             )
         return "tags"
 

@@ -94,9 +94,11 @@ def model_of(
         cutoff=gate.cutoff if isinstance(gate.cutoff, float | int) else None,
         rules=given.rules if given else (),
     )
-    stored = read_scores(gate, reader, naming)
+    stored = read_scores(gate, reader, naming, ranking)
     if stored is None:
         return model
+    if stored.is_ranking:  # the scores order the list, and so choose the prediction
+        model, given, ranking = replace(model, ranking=None), None, None
     if gate.logits:
         stored = as_probabilities(stored, reader.table, multilabel=multilabel)
     cutoff = row_cutoff(gate, reader)

@@ -13,9 +13,15 @@ from cmgate.gate.model import Gate
 from cmgate.planning.outputs.cells import CellReader, Cells
 from cmgate.planning.outputs.lists import position_names
 from cmgate.planning.outputs.naming import Naming
-from cmgate.planning.outputs.score_shapes import ByClass, ByPosition, score_shape, spread
+from cmgate.planning.outputs.score_shapes import (
+    ByClass,
+    ByPosition,
+    score_shape,
+    side_by_side,
+    spread,
+)
 from cmgate.planning.outputs.scores import Scores
-from cmgate.planning.plan import MAX_CLASSES
+from cmgate.planning.plan import MAX_CLASSES, columns_of
 
 _WHOLE = 1e-4  # probabilities whose sum is this near 1 leave nothing for the classes not listed
 
@@ -30,9 +36,13 @@ class StoredScores:
     listed: ByClass | None = None  # if each row names its classes
     partial: bool = False  # rows list only some of the classes
     of_best: bool = False  # the one score is that of the best class listed
+    is_ranking: bool = False  # its classes are those in the column of predictions
 
 
-def read_scores(gate: Gate, reader: CellReader, naming: Naming) -> StoredScores | None:
+def read_scores(
+    gate: Gate, reader: CellReader, naming: Naming, ranking: Cells | None = None
+) -> StoredScores | None:
+    """`ranking` is the model's column of predictions, if that holds lists."""
     named = gate.columns.score
     if named is None:
         return None
@@ -42,6 +52,10 @@ def read_scores(gate: Gate, reader: CellReader, naming: Naming) -> StoredScores 
     if not cells.dtype.is_nested():
         number = _number(reader, named)
         return StoredScores(_one(named, number.expr, number.dtype), number.rules)
+    if ranking:
+        first = reader.first_rows(columns_of([ranking.expr, cells.expr]), cells.expr.is_not_null())
+        if beside := side_by_side(ranking, cells, first):
+            return replace(_of_listed(replace(cells, first=first), beside, naming), is_ranking=True)
     shape = score_shape(cells, reader.table)
     if isinstance(shape, ByPosition):
         return _of_vector(cells, shape, naming, reader.table)

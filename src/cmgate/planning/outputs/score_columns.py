@@ -31,6 +31,9 @@ def matching_columns(pattern: str, gate: Gate, columns: Columns) -> dict[str, st
         and folded(name) not in taken
         and not _PREDICTED_CLASS.fullmatch(folded(name))
     }
+    numbered = {name: column for name, column in found.items() if name.isdecimal()}
+    if len(numbered) > 1 and pattern.partition("*")[0][-1:].isalpha():  # p0 and p1, but not price
+        found = numbered | {name: found[name] for name in gate.classes or () if name in found}
     if len(found) < 2:
         raise DataError(
             f"{columns.table}: the score {quoted(pattern)} must match a column for each class, but"

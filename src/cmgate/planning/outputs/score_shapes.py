@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -50,6 +50,22 @@ def score_shape(cells: Cells, table: str) -> ScoreShape:
         " can be read. Give --score a number, a list of numbers, a map from class to score, or"
         " pairs of class and score. To name a field, write a.b."
     )
+
+
+def side_by_side(classes: Cells, scores: Cells, first: pl.DataFrame) -> ByClass | None:
+    """Two columns of lists, if each score is that of the class beside it.
+
+    So it is where the scores fall along every list, or every list has the same classes in the same
+    order. `first` holds the first rows of both columns.
+    """
+    if not isinstance(scores.dtype, pl.List | pl.Array) or scores.item_type.is_nested():
+        return None
+    paired = _by_class(replace(classes, first=first), replace(scores, first=first))
+    if paired is None or not mostly(paired.scores.on_first_rows(paired.scores.expr.is_not_null())):
+        return None
+    values = paired.scores.sample
+    falling = values.equals(values.list.sort(descending=True))
+    return paired if falling or paired.classes.sample.n_unique() == 1 else None
 
 
 def recognised(cells: Cells) -> ScoreShape | None:

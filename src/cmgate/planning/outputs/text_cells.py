@@ -6,11 +6,21 @@ import polars as pl
 
 from cmgate.expressions.spelling import mostly
 
-_OPENING = r"^\s*(?:(?:array|tensor|c|set)?\(|\[|\{)"
-_ENCLOSED = r"(?s)^\s*(?:\[.*\]|\{.*\}|(?:array|tensor|c|set)?\(.*\))\s*$"
-_ONE_WORD = r"""^\s*[\[({][^,'"\d\[({][^,'"]*[\])}]\s*$"""  # such as [PAD], which is a class
+_CALL = r"(?:array|tensor|DenseVector|c|set)?\("
+_OPENING = rf"^\s*(?:{_CALL}|\[|\{{)"
+_ENCLOSED = rf"(?s)^\s*(?:\[.*\]|\{{.*\}}|{_CALL}.*\))\s*$"
+_HALF_OPEN = r"^(?:\([^()\[\]]*\]|\[[^()\[\]]*\))$"  # a range, such as (10, 20]
+_SPARSE_VECTOR = r"^\s*\((\d+),\s*(\[[\d,\s]*\]),\s*(\[[^\]]*\])\)\s*$"  # as Spark prints one
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:true|false|nan|-?inf)"
+# What only a list or an object has: quotes, numbers, or commas in square or curly brackets.
+_OF_LISTS = "|".join(
+    [
+        rf"""{_OPENING}[\s\[({{]*(?:np\.|['"]|[\])}}])""",
+        rf"{_OPENING}[\s\[(]*(?:{_NUMBER})[\s,:\]}}]",
+        r"^[\[{].*,",
+    ]
+)
 # What NumPy and PyTorch print around their values.
 _WRAPPED = r"np\.\w+\(([^()]*)\)"
 _ANNOTATION = r",\s*(?:dtype|device|grad_fn)=[^,)]*"
@@ -21,19 +31,31 @@ def are_nested(sample: pl.Series, classes: Collection[str]) -> bool:
     text = sample.drop_nulls().str.strip_chars()
     text = text.filter(text != "")
     enclosed = text.str.contains(_ENCLOSED) & ~text.is_in(list(classes))
-    return mostly(enclosed) and not text.filter(enclosed).str.contains(_ONE_WORD).all()
+    if not mostly(enclosed) or text.str.contains(_HALF_OPEN).any():
+        return False
+    return bool(text.filter(enclosed).str.contains(_OF_LISTS).any())
 
 
 def parse_cells(text: pl.Expr, sample: pl.Series) -> pl.Expr:
     """The value in each cell, of the type that the sample shows. A cell without one is null."""
     sample = sample.filter(sample.str.contains(_ENCLOSED))
     enclosed = pl.when(text.str.contains(_ENCLOSED)).then(text)
+    if sample.str.contains(_SPARSE_VECTOR).any():
+        return _spark_vectors(enclosed)
     unquoted = sample.str.replace_all(_QUOTED, "")
     has_keys = unquoted.str.contains(r"\{[^}]*:").any()
     has_pairs = mostly(unquoted.str.contains(r"^\s*[\[(]\s*[\[(].*[\])]\s*,\s*(?:array\()?[\[(]"))
     if (has_keys or has_pairs) and (decoded := _decoded(enclosed, sample)) is not None:
         return decoded
     return _items(enclosed, unquoted)
+
+
+def _spark_vectors(text: pl.Expr) -> pl.Expr:
+    sparse = text.str.replace(_SPARSE_VECTOR, '{"type":0,"size":${1},"indices":${2},"values":${3}}')
+    either = sparse.str.replace(r"^\s*(\[.*\])\s*$", '{"type":1,"values":${1}}')
+    indices, values = pl.List(pl.Int64), pl.List(pl.Float64)
+    fields = pl.Struct({"type": pl.Int64, "size": pl.Int64, "indices": indices, "values": values})
+    return _valid(either).str.json_decode(fields)
 
 
 def _unwrapped(text: pl.Expr) -> pl.Expr:
