@@ -110,6 +110,13 @@ def test_a_formula_that_cannot_be_right_is_refused(formulas, message):
         checked(table([1, 0], [1, 0]), {"metric": "a", "min": 0}, metrics=metrics)
 
 
+def test_formulas_may_build_on_each_other_deeply():
+    chain = {f"m{i + 1}": {"formula": f"m{i} * m{i} / m{i}"} for i in range(12)}
+    checks = [{"metric": name, "min": 0} for name in ("recall", "m12")]
+    result = checked(random_table(1), *checks, metrics={"m0": {"formula": "recall"}} | chain)
+    assert result.checks["value"][1] == pytest.approx(result.checks["value"][0])
+
+
 def test_a_formula_lasts_for_one_gate():
     assert checked(random_table(1), {"metric": "net_benefit", "min": -1}).passed
     with pytest.raises(ConfigError, match="There is no metric"):

@@ -26,6 +26,7 @@ def awkward(rng, task, rows=400):
             "pred": column(label),
             "old": column(label),
             "g": rng.geometric(0.15, rows) - 1,
+            "user": rng.geometric(0.03, rows),
             "w": rng.lognormal(0, 2, rows) * (rng.random(rows) < 0.9),
         }
     )
@@ -36,17 +37,26 @@ def checks(task):
     for name, wanted in SPELLINGS.items():
         metric = wanted.metric
         usable = name == wanted.name and task in metric.tasks and "score" not in metric.needs
-        if usable and wanted.evidence(task):
+        # Averages with a method of their own, and one metric's for the general method.
+        averaged = wanted.average is None or metric.averaged or metric.name == "jaccard"
+        if usable and averaged and wanted.has_interval and "costs" not in metric.needs:
             check = {"metric": name, "by": "g", "per_class": wanted.of_class}
             yield check | next(limits) | ({"beta": 2} if metric.parameter else {})
 
 
 @pytest.mark.parametrize(
-    ("task", "weight"), [("binary", None), ("multiclass", "w"), ("multilabel", None)]
+    ("task", "roles"),
+    [
+        ("binary", {}),
+        ("multiclass", {"weight": "w"}),
+        ("multiclass", {"weight": "w", "cluster": "user"}),
+        ("multilabel", {}),
+        ("multilabel", {"cluster": "user"}),
+    ],
 )
-def test_intervals_hold_their_values(task, weight):
+def test_intervals_hold_their_values(task, roles):
     gate = {
-        "columns": {"label": "label", "prediction": "pred", "weight": weight},
+        "columns": {"label": "label", "prediction": "pred", **roles},
         "baseline": {"prediction": "old"},
         "evidence": "significant",
         "checks": list(checks(task)),

@@ -90,7 +90,8 @@ class Evaluation:
         of = of if wanted.of_class else None
         return self._once(("estimates", wanted.key, of), lambda: estimates(self.counts, wanted, of))
 
-    def _of_rows(self, wanted: Wanted, of: str | None) -> Margin:
+    def row_margin(self, wanted: Wanted, of: str | None) -> Margin:
+        """Before clusters and calibration are allowed for."""
         task, entries = self.classes.task, self.estimates(wanted, of)
         return self._once(
             ("rows", wanted.key, of), lambda: margin_of(self.counts, wanted, task, of, entries)
@@ -114,7 +115,7 @@ class Evaluation:
 
     def margin(self, wanted: Wanted, of: str | None, rows: pl.DataFrame | None = None) -> Margin:
         """The margin of error of all the estimates, or of these rows of them."""
-        margin = self._of_rows(wanted, of)
+        margin = self.row_margin(wanted, of)
         if not has_moments(self.counts, wanted) and (clusters := self.clustering(wanted, of)):
             margin = margin.clustered(clusters)
         if self.recalibrated:
@@ -150,7 +151,7 @@ class Evaluation:
         if (clusters := self.clustering(wanted, of)) is None:
             return np.ones(self.estimates(wanted, of).height)
         # The variance among a few clusters says little, so one more that errs as a whole is added.
-        measured = self._of_rows(wanted, of).design_effect(clusters)
+        measured = self.row_margin(wanted, of).design_effect(clusters)
         seen = np.where(clusters.variance > 0, clusters.count - 1, 0)
         effect: Floats = (seen * measured + clusters.size) / (seen + 1)
         return effect

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, get_args
 
 import polars as pl
@@ -125,6 +126,12 @@ class Metric:
     misses: tuple[str, ...] = ()
     uses: tuple["Wanted", ...] = ()  # the metrics that a team's own formula names
 
+    @cached_property
+    def parts(self) -> list["Wanted"]:
+        """All that a formula reads, itself or through others; each after those that it reads."""
+        found = (part for used in self.uses for part in (*used.metric.parts, used))
+        return list({part.key: part for part in found}.values())
+
     @property
     def has_averages(self) -> bool:
         return self.level == "class" and not self.is_count
@@ -160,11 +167,14 @@ class Wanted:
         """The built-in metrics behind a formula; for a built-in metric, itself."""
         if not self.metric.uses:
             return [self]
-        averaged = (
-            replace(used, average=self.average) if used.of_class else used
-            for used in self.metric.uses
-        )
-        return [part for used in averaged for part in used.ingredients]
+        parts = self.metric.parts
+        averages = dict.fromkeys(w.average for w in (self, *parts) if w.metric.uses)
+        return [
+            replace(part, average=average) if part.of_class and part.metric.has_averages else part
+            for part in parts
+            for average in averages
+            if not part.metric.uses
+        ]
 
     @property
     def has_interval(self) -> bool:

@@ -36,27 +36,28 @@ def aligned(entries: pl.DataFrame, frame: pl.DataFrame) -> pl.DataFrame:
     return keys.join(frame, on=ENTRY_KEYS, how="left", nulls_equal=True, maintain_order="left")
 
 
-def part(wanted: Wanted) -> pl.Expr:
-    """A metric of the whole matrix, as a formula of any level reads it."""
-    return pl.col(f"part:{wanted.key}")
-
-
-def parts_of(wanted: Wanted) -> list[Wanted]:
-    """The metrics of the whole matrix that a formula reads, itself or through other formulas."""
-    uses = wanted.metric.uses
-    return [found for used in uses for found in (parts_of(used) if used.of_class else [used])]
+def part(wanted: Wanted) -> str:
+    """The column, of the classes and of the totals, from which a formula reads a metric."""
+    return f"part:{wanted.key}"
 
 
 def with_parts(counts: Counts, metrics: Iterable[Wanted]) -> Counts:
     """Add the `part` columns that these metrics read."""
-    parts = {used.key: used for wanted in metrics for used in parts_of(wanted)}
-    if not parts:
-        return counts
-    found = values(counts, parts.values(), None).cast(pl.Float64)
-    found = found.rename({key: part(used).meta.output_name() for key, used in parts.items()})
-    places = counts.totals["id"].search_sorted(counts.classes["id"])
-    classes, totals = counts.classes.with_columns(found[places]), counts.totals.with_columns(found)
-    return replace(counts, classes=classes, totals=totals)
+    parts = {used.key: used for wanted in metrics for used in wanted.metric.parts}
+    for used in parts.values():
+        name, (level, value) = part(used), expression(used)
+        classes, totals = counts.classes, counts.totals
+        if used.of_class:
+            classes = classes.with_columns(value.cast(pl.Float64).alias(name))
+            pooled = expression(replace(used, average="micro"))[1]
+            if set(pooled.meta.root_names()) <= set(totals.columns):
+                totals = totals.with_columns(pooled.cast(pl.Float64).alias(name))
+        else:
+            found = _per_segment(counts, {level: {name: value.cast(pl.Float64)}}, None)[name]
+            classes = classes.with_columns(found.gather(totals["id"].search_sorted(classes["id"])))
+            totals = totals.with_columns(found)
+        counts = replace(counts, classes=classes, totals=totals)
+    return counts
 
 
 def expression(wanted: Wanted) -> tuple[Level, pl.Expr]:

@@ -23,7 +23,7 @@ from cmgate.metrics.definition import (
     Silence,
     Wanted,
 )
-from cmgate.metrics.evaluate import expression, part, parts_of
+from cmgate.metrics.evaluate import expression, part
 from cmgate.metrics.intervals.methods import cells
 from cmgate.metrics.registry import SPELLINGS, find, spellings
 
@@ -107,8 +107,8 @@ def _used(text: str, own: Mapping[str, Wanted], owners: Mapping[str, str]) -> Wa
 def _entry(name: str, sql: str, better: Better, used: Mapping[str, Wanted]) -> Metric:
     if not used:
         raise ConfigError(f"the formula of {name} uses no metric, so it is always the same.")
-    terms = {text: expression(w)[1] if w.of_class else part(w) for text, w in used.items()}
-    value = formula(sql, {text: t.cast(pl.Float64) for text, t in terms.items()}, f"metrics.{name}")
+    terms = {text: pl.col(part(wanted)) for text, wanted in used.items()}
+    value = formula(sql, terms, f"metrics.{name}")
     uses = tuple(used.values())
     of_class = any(wanted.of_class for wanted in uses)
     metric = Metric(
@@ -135,15 +135,15 @@ def _entry(name: str, sql: str, better: Better, used: Mapping[str, Wanted]) -> M
 
 def _tried(metric: Metric) -> list[float | None]:
     """Its value on some made-up counts, on twice as many rows, and where the class is absent."""
-    wanted = Wanted(metric)
-    value = expression(wanted)[1]
-    columns = {name: [0.7] * 3 for name in value.meta.root_names()}
-    for cell, size in zip((*CELLS, *UNLABELLED), (71.0, 13.0, 29.0, 887.0, 0.0, 0.0), strict=True):
-        columns[cell] = [size, 2 * size, size * (cell == "tn")]
-    for used in parts_of(wanted):
-        if used.metric.is_count or used.metric.adds_up:
-            columns[part(used).meta.output_name()] = [1000.0, 2000.0, 1000.0]
-    return pl.DataFrame(columns).select(value).to_series().to_list()
+    sizes = zip((*CELLS, *UNLABELLED), (71.0, 13.0, 29.0, 887.0, 0.0, 0.0), strict=True)
+    frame = pl.DataFrame({cell: [size, 2 * size, size * (cell == "tn")] for cell, size in sizes})
+    for used in (*metric.parts, Wanted(metric)):
+        value: pl.Expr | pl.Series = expression(used)[1]
+        if used.metric is not metric and (not used.of_class or used.metric.value is None):
+            grows = used.metric.is_count or used.metric.adds_up
+            value = pl.Series([1000.0, 2000.0, 1000.0] if grows else [0.7] * 3)
+        frame = frame.with_columns(value.alias(part(used)))
+    return frame[part(Wanted(metric))].to_list()
 
 
 def _witnesses(metric: Metric) -> pl.Expr:

@@ -170,17 +170,15 @@ def _baseline_margin(
 ) -> Margin:
     """A saved result keeps too little for some margins. The candidate's rows show what it lost."""
     of, theirs = classes
-    margin, own = baseline.margin(wanted, theirs, their(rows)), candidate.margin(wanted, of, rows)
+    margin = baseline.margin(wanted, theirs, their(rows))
     if baseline.counts.matrix is not None or baseline.counts.by_bucket:
         return margin
-    if has_moments(baseline.counts, wanted):
-        return _borrowed(margin, own, rows)
-    if not wanted.evidence(baseline.classes.task) or has_moments(candidate.counts, wanted):
+    ours = rows["entry"].to_numpy()
+    if isinstance(own := candidate.row_margin(wanted, of)[ours], Moments):
         margin = _borrowed(margin, own, rows)
-    if has_moments(candidate.counts, wanted):
-        return margin
-    totals, ours = baseline.counts.totals, rows["entry"].to_numpy()
-    effect = np.ones(rows.height)
+    if has_moments(baseline.counts, wanted) or has_moments(candidate.counts, wanted):
+        return margin  # those allow for clusters
+    totals, effect = baseline.counts.totals, np.ones(rows.height)
     if "effective_rows" in totals:
         stored = (totals["rows"] / totals["effective_rows"]).gather(rows["their_id"])
         effect = np.fmax(effect, stored.to_numpy())
@@ -190,10 +188,8 @@ def _baseline_margin(
     return margin.inflated(effect, effect, np.inf)
 
 
-def _borrowed(margin: Margin, own: Margin, rows: pl.DataFrame) -> Margin:
+def _borrowed(margin: Margin, own: Moments, rows: pl.DataFrame) -> Margin:
     """With at least the variance that the candidate would have on the baseline's rows."""
-    if not isinstance(own, Moments):
-        return margin
     value, support, their_support = floats(rows, "baseline_value", "support", "their_support")
     fewer = np.fmax(support, 1) / np.fmax(their_support, 1)
     moments = np.array([own.variance, own.fall, own.rise]) * fewer

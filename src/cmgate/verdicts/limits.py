@@ -27,11 +27,11 @@ class Limit:
 
     @property
     def low(self) -> float:
-        return max(_allowed(*stated, self.check)[0] for stated in self.stated.items()) + 0.0
+        return max(self._allowed(*stated)[0] for stated in self.stated.items()) + 0.0
 
     @property
     def high(self) -> float:
-        return min(_allowed(*stated, self.check)[1] for stated in self.stated.items()) + 0.0
+        return min(self._allowed(*stated)[1] for stated in self.stated.items()) + 0.0
 
     @property
     def sides(self) -> int:
@@ -41,6 +41,16 @@ class Limit:
     def rounding(self) -> float:
         """How far past the limit a value may be through rounding alone."""
         return 1e-12 * max(1.0, *map(abs, self.stated.values()))
+
+    def _allowed(self, key: str, limit: float) -> tuple[float, float]:
+        if key == "max_change" or (key == "max_gap" and self.check.reference is not None):
+            return -limit, limit
+        if key in ("max_regression", "min_improvement"):
+            least_gain = -limit if key == "max_regression" else limit
+            return (
+                (least_gain, inf) if self.wanted.metric.better == "higher" else (-inf, -least_gain)
+            )
+        return (limit, inf) if key.startswith("min") else (-inf, limit)
 
     def parts(self) -> dict[str, "Limit"]:
         return {key: replace(self, stated={key: limit}) for key, limit in self.stated.items()}
@@ -98,15 +108,6 @@ def _parts(check: Check) -> Iterator[tuple[Kind, dict[str, float]]]:
     for kind, keys in (*families, ("change", CHANGE_LIMITS)):
         if stated := check.limits(*keys):
             yield kind, stated
-
-
-def _allowed(key: str, limit: float, check: Check) -> tuple[float, float]:
-    if key == "max_change" or (key == "max_gap" and check.reference is not None):
-        return -limit, limit
-    if key in ("max_regression", "min_improvement"):
-        least_gain = -limit if key == "max_regression" else limit
-        return (least_gain, inf) if check.wanted.metric.better == "higher" else (-inf, -least_gain)
-    return (limit, inf) if key.startswith("min") else (-inf, limit)
 
 
 def limits_of(gate: Gate) -> Iterator[Limit]:

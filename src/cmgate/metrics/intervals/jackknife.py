@@ -12,7 +12,7 @@ import polars as pl
 
 from cmgate.metrics.counts import BUCKETS, Counts, Sums
 from cmgate.metrics.definition import Wanted
-from cmgate.metrics.evaluate import entry_values, expression, parts_of
+from cmgate.metrics.evaluate import entry_values, expression
 
 HALF = -0.5
 _BATCH_ROWS = 1_000_000  # of shifted counts, held at once
@@ -51,15 +51,15 @@ def only(counts: Counts, inside: pl.Expr) -> Counts:
 
 def _reads(wanted: Wanted) -> set[str]:
     """The columns of the counts that a metric depends on."""
-    own = set(expression(wanted)[1].meta.root_names())
-    return own.union(*map(_reads, parts_of(wanted)))
+    every = (wanted, *wanted.metric.parts, *wanted.ingredients)
+    return {name for metric in every for name in expression(metric)[1].meta.root_names()}
 
 
 def narrowed(counts: Counts, wanted: Wanted, of: str | None) -> Counts:
     """With the class `of` in every segment, and without classes that its value does not need."""
     if not wanted.of_class or of is None:
         return counts
-    if parts_of(wanted):
+    if not all(part.of_class for part in wanted.metric.parts):
         return counts.with_classes(counts.totals["id"], [of])
     return replace(counts, classes=counts.of_class(of))
 
@@ -133,7 +133,7 @@ def _shifted(
 
 
 def _reads_totals(wanted: Wanted) -> bool:
-    return expression(wanted)[0] == "total" or any(map(_reads_totals, parts_of(wanted)))
+    return any(expression(metric)[0] == "total" for metric in (wanted, *wanted.metric.parts))
 
 
 _OF_CLASS = ("tp", "fp", "fn", "others", "chosen", "off_by", "off_by_squared")
