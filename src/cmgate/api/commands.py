@@ -241,8 +241,10 @@ def backtest_runs(
     request: Request, start: Moment, end: Moment, every: str, folder: File | None
 ) -> Iterator[tuple["RunResult", Path | None]]:
     """Each result as it is made, and its file if there is a folder to record it in."""
-    from cmgate.history.recording import record
+    from cmgate.history.recording import record, require_no_table
     from cmgate.pipeline.backtest import backtest
 
+    if folder:
+        require_no_table(os.path.expanduser(folder))
     for result in backtest(request, start, end, every):
         yield result, record(result, os.path.expanduser(folder)) if folder else None

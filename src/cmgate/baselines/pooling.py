@@ -7,9 +7,10 @@ import polars as pl
 from cmgate.matrices.classes import Classes
 from cmgate.matrices.evaluation import Evaluation
 from cmgate.matrices.segments import SegmentIndex
-from cmgate.metrics.counts import FORMS, assemble, moment
+from cmgate.metrics.counts import FORMS, moment
 from cmgate.metrics.definition import divide
 from cmgate.metrics.registry import is_of_scores
+from cmgate.metrics.summing import assemble
 from cmgate.result.frames import segment_columns
 
 _OF_CLASSES = ("tp", "fp", "fn", "chosen", "unanswered")

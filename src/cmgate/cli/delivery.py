@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -16,6 +17,7 @@ from cmgate.cli.command_line import flagged
 from cmgate.cli.failures import announce, explained
 from cmgate.cli.options import Output, PrintedFormat
 from cmgate.cli.progress import Progress, watched
+from cmgate.errors import ConfigError
 from cmgate.reports import ENDINGS, FORMATS, github, render, sharing
 from cmgate.reports.wording import verdict_line
 from cmgate.reports.write import OutFiles, content, format_of
@@ -56,6 +58,8 @@ class Delivery:
         try:
             self._files.withdraw()
             self._files.raise_refusals()
+            if self._output.record:
+                self._check_record()
             result = watched(job, self._report_modules())
             self._files.write(lambda name: content(name, result, self._view))
             self._record(result)
@@ -115,6 +119,16 @@ class Delivery:
         """Schedulers quote the last line. On a terminal it would only repeat the error."""
         if not terminal.is_terminal(sys.stdout):
             terminal.show(verdict_line(sharing.for_log(result, self._view)) + "\n")
+
+    def _check_record(self) -> None:
+        """Before the run, and before its own reports may appear in that folder."""
+        from cmgate.history.recording import require_no_table
+
+        try:
+            require_no_table(os.path.expanduser(self._output.record or ""))
+        except ConfigError:
+            self._output = replace(self._output, record=None)  # nor does the error go there
+            raise
 
     def _record(self, result: "RunResult") -> None:
         if self._output.record:

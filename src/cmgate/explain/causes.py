@@ -13,10 +13,10 @@ from cmgate.explain.blame import (
 )
 from cmgate.matrices.evaluation import Comparison, Evaluation
 from cmgate.metrics import evaluate
-from cmgate.metrics.counts import membership
 from cmgate.metrics.definition import Wanted
 from cmgate.metrics.intervals.methods import cells
 from cmgate.metrics.score_entries import MeanMetric
+from cmgate.metrics.summing import membership
 from cmgate.result.run_result import Carrier, Confusion, Explanation, Shift
 from cmgate.verdicts.limits import Limit
 

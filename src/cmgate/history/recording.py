@@ -1,11 +1,13 @@
 """Save a run in a folder, and look up the earlier runs of its gate there."""
 
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cmgate.errors import iso_time
+from cmgate.errors import ConfigError, iso_time
 from cmgate.history.gates import gate_key, runs_of_gate
 from cmgate.history.runs import PastRun, file_name, read_folder, without_reruns
 from cmgate.history.saved_run import SavedRun
@@ -13,6 +15,10 @@ from cmgate.storage.atomic import write_atomically
 
 if TYPE_CHECKING:
     from cmgate.result.run_result import RunResult
+
+_RUNS = "*Z_*Z_*.json"
+_TABLE = re.compile(r"\.(parquet|pq|[ct]sv|jsonl|ndjson|arrow|feather|xlsx)(\.\w+)?$", re.I)
+_MOST_LOOKED_AT = 1000
 
 
 def record(result: "RunResult", directory: str | Path) -> Path:
@@ -23,6 +29,19 @@ def record(result: "RunResult", directory: str | Path) -> Path:
     path = Path(directory, file_name(prefix, as_of))
     write_atomically(path, replace(result, run=run).json_pieces())
     return path
+
+
+def require_no_table(directory: str | Path) -> None:
+    """After `--record $UNSET jan/ feb/`, January would take the runs and February pass alone."""
+    folder = Path(directory)
+    if any(folder.glob(_RUNS)):
+        return
+    for path in islice(folder.rglob("[!.]*"), _MOST_LOOKED_AT):
+        if _TABLE.search(path.name):
+            raise ConfigError(
+                f"--record {directory} holds a table ({path.name}) and no recorded run. Is a"
+                " variable before it unset? Give --record a folder of its own."
+            )
 
 
 def recent_runs(

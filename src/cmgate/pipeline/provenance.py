@@ -21,6 +21,7 @@ def identified(gate: Gate, command: str, as_of: datetime) -> Run:
     """What gives a run its place in a history, whether or not it reaches a verdict."""
     return Run(
         command=command,
+        estimated=gate.estimate_from is not None,
         as_of=iso_time(as_of),
         config=gate.file,
         config_path=gate.file and os.path.realpath(gate.file),
@@ -37,7 +38,7 @@ def described(
     gate, settings = table.source.gate, defining_settings(table)
     return identified(gate, request.command, table.source.as_of) | Run(
         labelled="label" in comparison.candidate.provides,
-        estimated=gate.estimate_from is not None,
+        classes_listed=bool(gate.classes or gate.class_names),
         inputs=inputs,
         columns=_columns(gate),
         where=settings["where"],
