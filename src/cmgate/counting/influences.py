@@ -4,7 +4,7 @@ A row's influence on a ranking metric is looked up in its segment's thinned ROC 
 row of two models is paired without a join, and the sums do not depend on the order of the rows.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -14,25 +14,25 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cmgate.counting.roc_points import Places
+from cmgate.counting.score_steps import ScoreSteps
 from cmgate.counting.tally import Tallies, Tally, merge, roll_up
 from cmgate.metrics.counts import BUCKET, BUCKETS
 from cmgate.metrics.intervals.bounds import Floats
 from cmgate.planning.score_scans import ScoredRows, Targets
 
 Arrays = Mapping[str, NDArray[Any]]
+BySegment = Callable[[Places], Floats]  # from the rows' segments in a slicing, their influences
 _BATCH_SCORES = 2_000_000
 _SLICE_SCORES = 100_000  # worked on at once, which is quick while they fit the CPU's cache
 
 
 @dataclass(frozen=True, eq=False)
 class CurveInfluence:
-    """Each curve is cut into steps of the score, from the highest down. The last has no floor."""
+    """A row's influence is that of its score's step, on the curve of its segment."""
 
     targets: Targets
-    floors: Floats  # the lowest score of each step
+    steps: ScoreSteps
     effects: Floats  # for each step, the influence of a negative and of a positive
-    bounds: Places  # curve i has the steps from bounds[i] up to bounds[i + 1]
-    longest: int  # the most steps in one curve
     summed: bool  # whether a row's influences on all classes add up, as for an average
 
     @property
@@ -45,21 +45,22 @@ class CurveInfluence:
 
     @property
     def classes(self) -> Sequence[int]:
-        """The class of each column that `of` gives; none if it gives one for all classes."""
+        """The class of each column of the influences; none if one column is for all classes."""
         return () if self.summed else self.targets.classes
 
-    def of(self, rows: Arrays, segments: Places) -> Floats:
-        scores = rows["value"].reshape(len(segments), -1).astype(np.float64, copy=False)
-        curves = segments[:, None] * self.targets.curves + np.arange(self.targets.curves)
-        step = self.bounds.take(curves) + np.zeros(scores.shape, np.intp)
-        last = self.bounds.take(curves + 1) - 1
-        # A binary search of every row's own curve at once.
-        for power in reversed(range((self.longest - 1).bit_length())):
-            probe = np.minimum(step + (2**power - 1), last)
-            step += (self.floors.take(probe) > scores) * 2**power
+    def of(self, rows: Arrays) -> BySegment:
+        scores = rows["value"].reshape(len(rows["truth"]), -1).astype(np.float64, copy=False)
+        find, each = self.steps.finder(scores), self.targets.curves
         positive = rows["truth"][:, None] == self.targets.classes
-        found: Floats = self.effects.take(2 * step + positive)
-        return found.sum(axis=1, keepdims=True) if self.summed else found
+
+        def in_segments(segments: Places) -> Floats:
+            step = find(_places(segments, each))
+            step *= 2
+            step += positive
+            found = self.effects.take(step)
+            return found.sum(axis=1, keepdims=True) if self.summed else found
+
+        return in_segments
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +73,12 @@ class MeanInfluence:
     width: int  # of the scores that the term is made from
     classes: Sequence[int] = ()
 
-    def of(self, rows: Arrays, segments: Places) -> Floats:
-        found = self.slopes[segments, rows["bin"]] * rows["value"] - self.offsets.take(segments)
-        return np.asarray(found[:, None], np.float64)
+    def of(self, rows: Arrays) -> BySegment:
+        def in_segments(segments: Places) -> Floats:
+            found = self.slopes[segments, rows["bin"]] * rows["value"] - self.offsets.take(segments)
+            return np.asarray(found[:, None], np.float64)
+
+        return in_segments
 
 
 Influence = CurveInfluence | MeanInfluence
@@ -96,7 +100,7 @@ class InfluenceSums:
 
     For independent rows, it sums the `squares` and `cubes` of their influences. For clusters, it
     sums the `influence` in each bucket, and the weight of its `positives` and `negatives`. For a
-    change, `differing` is above 0 if the two models' scores differ on any row.
+    change, `differing` counts the rows on which the two models differ. Sums of 0 are left out.
     """
 
     scope: ScoredRows
@@ -142,6 +146,12 @@ class InfluenceSums:
             influence: {name: arrays[f"{i} {name}"] for name in influence.columns}
             for i, influence in enumerate(self._influences)
         }
+        lookups = {influence: _lookup(influence, own) for influence, own in inputs.items()}
+        differing = {
+            e: _differing(inputs[e.influence]["value"], inputs[e.baseline]["value"])
+            for e in self.estimates
+            if e.baseline
+        }
         found = []
         for slicing in {slicing for estimate in self.estimates for slicing in estimate.slicings}:
             segments = np.zeros(rows.height, np.intp)
@@ -149,27 +159,31 @@ class InfluenceSums:
                 segments += rows.select(self.scope.ids[slicing - 1]).to_series().to_numpy()
             wanted = [estimate for estimate in self.estimates if slicing in estimate.slicings]
             sides = {side for e in wanted for side in (e.influence, e.baseline) if side}
-            effects = {side: _effects(side, inputs[side], segments) for side in sides}
+            effects = {side: lookups[side](segments) for side in sides}
             for estimate in wanted:
                 own, effect = inputs[estimate.influence], effects[estimate.influence]
                 measures: dict[str, NDArray[Any]] = {}
                 if baseline := estimate.baseline:
                     effect = effect - _aligned(effects[baseline], baseline, estimate.influence)
-                    measures["differing"] = _differing(own["value"], inputs[baseline]["value"])
+                    measures["differing"] = differing[estimate]
                 measures |= _measures(effect, arrays, own["truth"], estimate.influence.classes)
-                places = effect.shape[1]
-                ids = segments[:, None] * places + np.arange(places)
+                ids = _places(segments, effect.shape[1])
                 found.append((estimate.name, _summed(ids, arrays.get(BUCKET), measures)))
         return found
 
 
-def _effects(influence: Influence, rows: Arrays, segments: Places) -> Floats:
+def _places(segments: Places, each: int) -> Places:
+    """For each row, the numbers of its segment's `each` curves."""
+    return segments[:, None] if each == 1 else segments[:, None] * each + np.arange(each)
+
+
+def _lookup(influence: Influence, rows: Arrays) -> BySegment:
     """A model has no `truth` on the rows where it abstains, which have no influence."""
     if rows["truth"].dtype.kind != "f":
-        return influence.of(rows, segments)
-    scored = ~np.isnan(rows["truth"])
-    filled = {name: np.nan_to_num(values) for name, values in rows.items()}
-    return influence.of(filled, segments) * scored[:, None]
+        return influence.of(rows)
+    scored = ~np.isnan(rows["truth"])[:, None]
+    lookup = influence.of({name: np.nan_to_num(values) for name, values in rows.items()})
+    return lambda segments: lookup(segments) * scored
 
 
 def _aligned(effects: Floats, baseline: Influence, candidate: Influence) -> Floats:
@@ -183,7 +197,8 @@ def _aligned(effects: Floats, baseline: Influence, candidate: Influence) -> Floa
 def _differing(values: NDArray[Any], others: NDArray[Any]) -> NDArray[Any]:
     if values.shape != others.shape:
         return np.ones((len(values), 1))
-    return np.asarray((values != others).reshape(len(values), -1).any(axis=1, keepdims=True))
+    differs = (values != others).reshape(len(values), -1).any(axis=1, keepdims=True)
+    return np.asarray(differs, np.float64)
 
 
 def _measures(
@@ -206,14 +221,14 @@ def _measures(
 
 def _summed(ids: Places, buckets: NDArray[Any] | None, measures: Arrays) -> pl.DataFrame:
     keys = (ids if buckets is None else ids * BUCKETS + buckets[:, None]).ravel()
-    lowest, highest = keys.min(), keys.max()
-    if highest - lowest < 4 * len(keys):
-        found, places = np.arange(lowest, highest + 1), keys - lowest
+    if (highest := keys.max()) < 4 * len(keys):
+        found, places = np.arange(highest + 1), keys
     else:
         found, places = np.unique(keys, return_inverse=True)
     sums = {
         name: np.bincount(places, np.broadcast_to(values, ids.shape).ravel())
         for name, values in measures.items()
     }
+    used = np.any([amounts != 0 for amounts in sums.values()], axis=0)
     named = {"id": found} if buckets is None else {"id": found // BUCKETS, BUCKET: found % BUCKETS}
-    return pl.DataFrame(named | sums)
+    return pl.DataFrame(named | sums).filter(pl.Series(used))

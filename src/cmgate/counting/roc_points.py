@@ -14,22 +14,28 @@ from cmgate.metrics.intervals.bounds import Floats
 from cmgate.metrics.score_entries import RankingMetric
 
 Places = NDArray[np.intp]
+_FUZZ = 1e-9  # of a step, for rounding
 
 
 @dataclass(frozen=True, eq=False)
 class RocPoints:
     """A point for each score that a positive has, and for each curve's first and last score.
 
-    `frame` has the curve's `id`, the `score`, the running totals, `tp_rise` and `fp_rise`, and the
-    curve's `positives` and `negatives`. Each curve's points are together, the highest score first.
+    `frame` has the running totals, `tp_rise` and `fp_rise`, and the curve's `positives` and
+    `negatives`. Each curve's points are together, the highest score first.
     """
 
     frame: pl.DataFrame
-    starts: Places  # of each curve
+    ids: NDArray[np.uint32]  # of each curve
+    starts: Places  # the first point of each curve
+    rows: Places  # the first row of each point, among the rows in `order`
+    order: Places | None  # as `_by_curve` gives it
+    scores: pl.Series  # of the block
+    sums: Mapping[str, NDArray[Any]]  # `tp` and `fp` of each point, running on across the curves
 
     def shares(self, metrics: Sequence[Wanted]) -> pl.DataFrame:
         """What these points add to each metric, by `id`, as the measures of a tally."""
-        shares = {"id": self.frame["id"].to_numpy()[self.starts]}
+        shares: dict[str, NDArray[Any]] = {"id": self.ids}
         for wanted in metrics:
             assert isinstance(wanted.metric, RankingMetric)
             values = self._evaluate(wanted.metric.at_point(wanted.argument))
@@ -40,28 +46,48 @@ class RocPoints:
         return pl.DataFrame(shares)
 
     def thinned(self, steps: int, goals: Sequence[pl.Expr]) -> pl.DataFrame:
-        """The last point in each step of either rate, and both ends of any longer jump.
+        """The last point in each step of either rate, and both ends of any longer jump, with their
+        `id` and `score`.
 
         Where a kept point does not end such a jump, its rises are 0: it stands for all scores
         between it and the point kept before.
         """
-        kept = self.frame.drop("positives", "negatives")
-        if not steps:
-            return kept.clear()
-        jumps, leaves_step = np.zeros((2, kept.height), bool)
-        jumps[self.starts] = True
-        for total, size in (("tp", "positives"), ("fp", "negatives")):
-            level = self._evaluate(pl.col(total) * steps / pl.col(size))  # NaN without such rows
-            jumps[1:] |= np.diff(level) >= 1 - 1e-9
-            leaves_step[:-1] |= np.diff(np.floor(level)) > 0
-        keep = jumps | np.roll(jumps, -1) | leaves_step
-        for goal in goals:
-            values = self._evaluate(goal.fill_nan(0))
-            best = np.maximum.reduceat(values, self.starts)
-            reached = np.flatnonzero(values == best.repeat(np.diff(self.starts, append=len(keep))))
-            keep[reached[reached.searchsorted(self.starts)]] = True
-        places = np.flatnonzero(keep)
-        return kept[places].with_columns(pl.col("tp_rise", "fp_rise") * pl.Series(jumps[places]))
+        ends = np.append(self.starts[1:], self.frame.height) - 1
+        jumps, others = [self.starts], [ends, *(self._highest(goal) for goal in goals)]
+        for total, size in (("tp", "positives"), ("fp", "negatives")) if steps else ():
+            entering, is_jump = self._entering(total, size, steps, ends)
+            jumps.append(entering[is_jump])
+            others.append(entering - 1)
+        places = np.unique(np.concatenate(jumps + others)) if steps else self.starts[:0]
+        rows = self.rows[places] if self.order is None else self.order[self.rows[places]]
+        return self.frame[places].select(
+            pl.Series("id", self.ids[self.starts.searchsorted(places, "right") - 1]),
+            self.scores.gather(rows),
+            pl.exclude("tp_rise", "fp_rise", "positives", "negatives"),
+            pl.col("tp_rise", "fp_rise") * pl.Series(np.isin(places, np.concatenate(jumps))),
+        )
+
+    def _entering(
+        self, total: str, size: str, steps: int, ends: Places
+    ) -> tuple[Places, NDArray[np.bool_]]:
+        """The first point past each step of a rate, and whether it rose by a whole step."""
+        sums, own = self.sums[total], self.frame[total].to_numpy()
+        step = self.frame[size].to_numpy()[self.starts] / steps
+        step[step <= 0] = np.inf
+        first, last = (np.floor(own[at] / step + _FUZZ).astype(int) for at in (self.starts, ends))
+        curve = np.arange(len(step)).repeat(last - first)
+        level = np.arange(len(curve)) - (np.cumsum(last - first) - last - 1)[curve]
+        start, step = self.starts[curve], step[curve]
+        wanted = (level - _FUZZ) * step - own[start] + sums[start]
+        wanted = wanted if sums.dtype.kind == "f" else np.ceil(wanted).astype(sums.dtype)
+        entering = sums.searchsorted(wanted).clip(start + 1, ends[curve])
+        return entering, sums[entering] - sums[entering - 1] >= (1 - _FUZZ) * step
+
+    def _highest(self, goal: pl.Expr) -> Places:
+        values = self._evaluate(goal.fill_nan(0))
+        best = np.maximum.reduceat(values, self.starts)
+        reached = np.flatnonzero(values == best.repeat(np.diff(self.starts, append=len(values))))
+        return reached[reached.searchsorted(self.starts)]
 
     def _evaluate(self, expr: pl.Expr) -> Floats:
         return self.frame.select(expr).to_series().to_numpy()
@@ -77,7 +103,7 @@ def block_points(
         values = block[name].to_numpy()
         return values if order is None else values.take(order)
 
-    score, positive = column("score"), column("positive")
+    positive = column("positive")
     # Sums up to each row. They run on across the curves; `base`, below, takes that out.
     sums = {}
     if "weight" in block:
@@ -88,33 +114,47 @@ def block_points(
     if "surcharge" in block:
         sums["surcharge"] = _up_to(column("surcharge"))
 
-    # A tie is a run of rows with one score and curve. Tie i has the rows edges[i] to edges[i + 1].
-    is_edge = np.ones(len(score) + 1, bool)
-    np.not_equal(score[1:], score[:-1], out=is_edge[1:-1])
+    scores = block["score"].to_numpy()
+    if (scores[1:] != scores[:-1]).all():
+        is_point = positive.astype(bool)
+        is_point[first_rows] = is_point[first_rows - 1] = True
+        before = np.flatnonzero(is_point)
+        after = before + 1
+    else:
+        before, after = _ties_that_rise(column("score"), sums["tp"], first_rows)
+    starts = before.searchsorted(first_rows)
+    lengths = np.diff(starts, append=len(before))
+
+    def summed(rows: Places) -> dict[str, NDArray[Any]]:
+        """Without weights, the negatives are the rows less the positives."""
+        found = {total: values.take(rows) for total, values in sums.items()}
+        return found if "fp" in found else found | {"fp": rows - found["tp"]}
+
+    at_first, short, reached = summed(first_rows), summed(before), summed(after)
+    columns = {size.name: size.to_numpy()[ids].repeat(lengths) for size in sizes}
+    for total, running in totals.items():
+        base = running[ids] - at_first[total]
+        running[ids] = base + reached[total][starts + lengths - 1]
+        columns[total] = base.repeat(lengths) + reached[total]
+    for cell in ("tp", "fp"):
+        columns[f"{cell}_rise"] = np.subtract(reached[cell], short[cell], dtype=float)
+    return RocPoints(pl.DataFrame(columns), ids, starts, before, order, block["score"], reached)
+
+
+def _ties_that_rise(
+    scores: NDArray[Any], tp: NDArray[Any], first_rows: Places
+) -> tuple[Places, Places]:
+    """The first row of each point, and the row after its last. Rows of one score are one point."""
+    is_edge = np.ones(len(scores) + 1, bool)
+    np.not_equal(scores[1:], scores[:-1], out=is_edge[1:-1])
     is_edge[first_rows] = True
     edges = np.flatnonzero(is_edge)
-    tp = sums["tp"].take(edges)
+    tp = tp.take(edges)
     is_point = tp[1:] > tp[:-1]
     first_ties = edges.searchsorted(first_rows)
     is_point[first_ties] = is_point[first_ties - 1] = True
     ties = np.flatnonzero(is_point)
-    before, after = edges.take(ties), edges.take(ties + 1)
-    starts = before.searchsorted(first_rows)
-    lengths = np.diff(starts, append=len(ties))
-
-    def summed(total: str, rows: Places) -> NDArray[Any]:
-        """Without weights, the negatives are the rows less the positives."""
-        return sums[total].take(rows) if total in sums else rows - sums["tp"].take(rows)
-
-    columns = {"id": ids.repeat(lengths), "score": score.take(before)}
-    for total, running in totals.items():
-        reached, base = summed(total, after), running[ids] - summed(total, first_rows)
-        running[ids] = base + reached[starts + lengths - 1]
-        columns[total] = base.repeat(lengths) + reached
-        if total in ("tp", "fp"):
-            columns[f"{total}_rise"] = np.subtract(reached, summed(total, before), dtype=float)
-    columns |= {size.name: size.to_numpy()[ids].repeat(lengths) for size in sizes}
-    return RocPoints(pl.DataFrame(columns), starts)
+    return edges.take(ties), edges.take(ties + 1)
 
 
 def _by_curve(

@@ -12,7 +12,6 @@ from cmgate.errors import quoted
 from cmgate.expressions.arithmetic import ARITHMETIC, calculate, cast, interval, shifted, widened
 from cmgate.expressions.coerce import Coercer, stored_kind
 from cmgate.expressions.compare import OPERATORS, among, common_kind, compare, joined
-from cmgate.expressions.functions import CALENDAR as CALENDAR
 from cmgate.expressions.functions import FUNCTIONS, MUST_READ, Takes, item, like_pattern
 from cmgate.expressions.nesting import as_list, within
 from cmgate.expressions.spelling import unreadable

@@ -28,7 +28,9 @@ def test_the_table_follows_the_scores_of_a_rare_event():
     frame = scored(2, 40_000, share=0.005, gap=1)
     assert frame["score"].quantile(0.999) < 0.1
     rows = [row for row in cmgate.audit(frame, score="score").cutoffs if not row["marks"]]
-    assert [row["recall"] for row in rows] == pytest.approx(np.arange(9, 0, -1) / 10, abs=0.035)
+    assert [row["recall"] for row in rows] == pytest.approx(
+        [0.99, 0.95, *np.arange(9, 0, -1) / 10], abs=0.035
+    )
     assert all(len(repr(row["cutoff"])) <= 8 for row in rows)
 
 

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from sklearn import metrics as sk
 
+import cmgate
 from cmgate.counting import influences, ranking
 from cmgate.matrices.scores import measure
 from tests.matrices.scores.tables import delong, entries, scored
@@ -93,3 +94,32 @@ def test_averages_over_classes_match_the_jackknife(moments, average):
     )
     found = moments(frame, f"roc_auc_{average}")[f"roc_auc_{average}:variance"][0]
     assert found == pytest.approx(149 * left_out.var(), rel=0.06)
+
+
+def test_a_change_has_no_variance_in_segments_that_no_check_compares(moments):
+    found = moments(
+        scored(5, 300).with_columns(side=pl.col("user") % 2), "roc_auc", segments=["side"], **PAIRED
+    )
+    assert found["roc_auc:change:variance"].null_count() == 2
+    assert found["roc_auc:variance"].null_count() == 0
+
+
+def test_rows_where_a_model_abstains_have_no_influence():
+    said = pl.when(pl.col("user") % 5 == 0).then(pl.lit("ABSTAIN"))
+    frame = scored(6, 300).with_columns(
+        said=said.otherwise((pl.col("score") > 0.3).cast(pl.Int8).cast(pl.String)),
+        score=pl.when(pl.col("user") % 5 > 0).then("score"),
+    )
+    gate = {
+        "columns": {"label": "label", "score": "score", "prediction": "said", "cluster": "user"},
+        "abstain": ["ABSTAIN"],
+        "checks": [
+            {"metric": "roc_auc", "min": 0, "evidence": "proven"},
+            {"metric": "coverage", "min": 0.5},
+        ],
+    }
+    with_them, without = (
+        cmgate.check(gate, rows).checks.select("value", "low", "high").row(0)
+        for rows in (frame, frame.drop_nulls("score"))
+    )
+    assert with_them == pytest.approx(without)

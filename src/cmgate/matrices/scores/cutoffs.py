@@ -23,8 +23,8 @@ _Goal = Literal["f1", "cost"]
 _MARKS: dict[_Goal, str] = {"f1": "best F1", "cost": "lowest cost"}
 _tp, _fp, _positives, _negatives = map(pl.col, ("tp", "fp", "positives", "negatives"))
 _F1 = 2 * _tp / (_tp + _fp + _positives)
-_RECALLS = [step / 10 for step in range(1, 10)]
-_LEEWAY = 0.025  # of recall, within which a cutoff is rounded
+_RECALLS = [*(step / 10 for step in range(1, 10)), 0.95, 0.99]
+_LEEWAY = 0.025  # the most that rounding a cutoff adds to its recall
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,12 +121,13 @@ def _best_points(ranked: Rankings, goal: pl.Expr) -> pl.DataFrame:
 
 
 def _at_recalls(ranked: Rankings) -> Iterator[float]:
-    """Round cutoffs near the deciles of the positives' scores, however rare the positives are."""
+    """Round cutoffs near quantiles of the positives' scores, however rare the positives are."""
     points = ranked.points.filter(id=0)
     recalls, scores = points["tp"] / ranked.sizes["positives"][0], points["score"]
     for wanted in _RECALLS:
         at = recalls.search_sorted(wanted - 1e-9)
-        beyond = recalls.search_sorted(max(wanted + _LEEWAY, recalls[at]), "right")
+        leeway = min(_LEEWAY, (1 - wanted) / 4)
+        beyond = recalls.search_sorted(max(wanted + leeway, recalls[at]), "right")
         highest = float(scores[at : at + 1].cast(pl.String).item())
         lowest = scores[beyond] if beyond < len(scores) else highest - abs(highest) / 100
         yield _shortest(lowest, highest)

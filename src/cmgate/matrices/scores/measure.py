@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import polars as pl
 
 from cmgate.counting.engine import Rows
@@ -41,7 +42,9 @@ def measure(
     paired = judged & {wanted.key for each in models[1:] for wanted in each.metrics}
     sides = []
     for each, varied in zip(models, (judged, paired), strict=False):
-        scan = ModelScan(rows, segments, outcomes, each.model, each.measured)
+        scan = ModelScan(
+            rows, segments, outcomes, each.model, each.measured, bool(each.gate.abstain)
+        )
         side = _Side(scan, each, each.measured, varied, bool(paired))
         side.add_rankings(columns, side.add_means())
         sides.append(side)
@@ -171,13 +174,25 @@ def _with_moments(candidate: _Side, baseline: _Side | None = None) -> Counts:
         job = InfluenceSums(scope, bucket.expr if bucket else None, list(estimates))
         tallies = scan.rows.fold(job.reads, job)
         sums += [
-            (own, tallies[estimate.name, ()].frame, estimate.baseline is not None)
+            (
+                _within(own, estimate.slicings, scan.segments),
+                tallies[estimate.name, ()].frame,
+                estimate.baseline is not None,
+            )
             for estimate, own in estimates.items()
         ]
     for own, summed, change in sums:
         counts = _added(measured, own.influence.classes, moments(own, summed, change))
         measured = replace(measured, counts=counts)
     return measured.counts
+
+
+def _within(of: Sensitivity, slicings: Sequence[int], segments: Segments) -> Sensitivity:
+    """Other slicings' segments were not summed, which is not the same as a sum of 0."""
+    sizes = [len(found) for found in segments.found.values()]
+    summed = pl.Series(np.repeat([i in slicings for i in range(len(sizes))], sizes))
+    segment = pl.col("id") // (len(of.influence.classes) or 1)
+    return replace(of, units=of.units.filter(pl.lit(summed).gather(segment)))
 
 
 def _compared_slicings(gate: Gate, segments: Segments) -> list[int]:

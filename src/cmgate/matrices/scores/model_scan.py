@@ -26,6 +26,7 @@ class ModelScan:
     outcomes: SingleLabel
     model: Model
     measured: Evaluation  # by the main scan
+    may_abstain: bool
 
     @property
     def scores(self) -> Scores:
@@ -73,4 +74,6 @@ class ModelScan:
     def _plan(self, truth: pl.Expr) -> Plan:
         plan = self.segments.plan
         keys = {name: plan.keys[name] for name in self.segments.codings}
+        if not (self.may_abstain or self.measured.segments.frame["missing_label"][0]):
+            truth = pl.lit(0)  # every row counts, so none needs testing
         return labelled(replace(plan, slicings=tuple(self.segments.found), keys=keys), truth)

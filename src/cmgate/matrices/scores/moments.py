@@ -58,7 +58,7 @@ def moments(of: Sensitivity, sums: pl.DataFrame, change: bool) -> pl.DataFrame:
         frame = frame.with_columns(worth=pl.min_horizontal(_worth, "clusters"))
         freedom = pl.min_horizontal(_worth, "buckets") - 1
     else:
-        frame, freedom = sums.join(units, on="id"), _worth - 1
+        frame, freedom = units.join(sums, on="id", how="left").fill_null(0), _worth - 1
     fading = (_FEW / _worth).clip(0, 1) ** (metric.paired_fading if change else metric.fading)
     variance, leap = _squares + pl.col("unseen"), metric.reach * fading / _worth
     # Noise in a sum adds to its size: by sqrt(2 / pi) standard deviations, if its truth is 0.

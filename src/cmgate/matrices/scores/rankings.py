@@ -10,6 +10,7 @@ import polars as pl
 from cmgate.counting.influences import CurveInfluence
 from cmgate.counting.queues import QUEUES, Queues, with_ranks
 from cmgate.counting.ranking import POINTS, RANKED
+from cmgate.counting.score_steps import ScoreSteps
 from cmgate.counting.tally import MAX
 from cmgate.errors import ConfigError
 from cmgate.matrices.scores.model_scan import ModelScan
@@ -118,10 +119,8 @@ class Rankings:
         lengths = steps["id"].rle().struct.field("len").to_numpy()
         influence = CurveInfluence(
             self.targets,
-            floors=steps["floor"].to_numpy(),
+            ScoreSteps(steps["floor"].to_numpy(), lengths.astype(np.intp)),
             effects=steps.select(_ON_NEGATIVE, _ON_POSITIVE).to_numpy().ravel(),
-            bounds=np.append(0, lengths.cumsum(dtype=np.intp)),
-            longest=int(lengths.max()),
             summed=wanted.average is not None,
         )
         known = None
