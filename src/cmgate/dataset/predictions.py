@@ -5,20 +5,27 @@ from datetime import datetime
 
 from cmgate.counting.engine import Opener
 from cmgate.dataset.label_table import with_labels
+from cmgate.dataset.partition_filter import partition_filter
 from cmgate.dataset.source import CONVENTIONAL, Source, model_columns, read_options, wanted_names
 from cmgate.errors import ConfigError, listing
 from cmgate.expressions.names import find_column, folded
 from cmgate.gate.model import Gate
 
 
-def open_source(gate: Gate, data: object, as_of: datetime, opener: Opener) -> Source:
-    """The predictions with their labels, and the gate with any conventional names filled in."""
+def open_source(
+    gate: Gate, data: object, as_of: datetime, opener: Opener, *, prune: bool = False
+) -> Source:
+    """The predictions with their labels, and the gate with any conventional names filled in.
+
+    With `prune` they serve a run at this time alone, so partitions that it cannot need stay closed.
+    """
     if data is None:
         raise ConfigError(
             "No table is given. Name one on the command line, or set `data` in the gate."
         )
     wanted, options = wanted_names(gate), read_options(gate)
-    source = Source(gate, opener(data, wanted, options), as_of)
+    pruned = replace(options, partitions=partition_filter(gate, as_of)) if prune else options
+    source = Source(gate, opener(data, wanted, pruned), as_of)
     if gate.estimate_from:
         return _with_labelled_table(source, opener)
     if gate.label_table:

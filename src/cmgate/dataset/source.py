@@ -32,7 +32,6 @@ class Source:
     rows: Rows
     as_of: datetime
     rules: tuple[Rule, ...] = ()  # that joins left to check in the scan
-    taken: frozenset[str] = frozenset()  # the columns that joins added
     unjoined: Rows | None = None  # the table as stored, if joins added to it
     labelled: "Source | None" = None  # the table of `estimate_from`
 

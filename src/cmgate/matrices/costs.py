@@ -6,7 +6,7 @@ from cmgate.errors import ConfigError, DataError, counted, listing, quoted
 from cmgate.expressions.values import class_names
 from cmgate.gate.model import Gate
 from cmgate.matrices.classes import Classes
-from cmgate.metrics.counts import STEP
+from cmgate.metrics.counts import COST, COST_SQ, COST_STEP, STEP
 from cmgate.planning.measures import cost_names
 
 _ACTUAL, _PREDICTED = pl.col("actual"), pl.col("predicted")
@@ -51,7 +51,7 @@ def cell_cost(gate: Gate, classes: Classes) -> pl.Expr | None:
 
 
 def with_row_costs(cells: pl.DataFrame, gate: Gate, classes: Classes, table: str) -> pl.DataFrame:
-    """Where costs are SQL, each cell's own: `cost`, `cost_sq` and `max:cost`."""
+    """Where costs are SQL, each cell's own: `COST`, `COST_SQ` and `COST_STEP`."""
     if not any(isinstance(entry.cost, str) for entry in gate.costs):
         return cells
     choices: list[tuple[pl.Expr, int | str, float | str]] = []
@@ -62,7 +62,7 @@ def with_row_costs(cells: pl.DataFrame, gate: Gate, classes: Classes, table: str
             no_class = _ACTUAL.eq(actual) & _PREDICTED.is_null() & pl.col("invalid")
             choices.append((no_class, worst, f"the worst error on class {worst}"))
 
-    picked: dict[str, list[pl.Expr]] = {"cost": [], "cost_sq": [], "max:cost": []}
+    picked: dict[str, list[pl.Expr]] = {COST: [], COST_SQ: [], COST_STEP: []}
     for holds, name, cost in choices:
         if isinstance(cost, str):
             *sums, missing = map(pl.col, cost_names(name))

@@ -9,7 +9,8 @@ from cmgate.matrices import suspicions
 from cmgate.matrices.class_settling import refuse_doubtful, settle_classes, values_found
 from cmgate.matrices.segments import Segments
 from cmgate.matrices.single_label import Matrices
-from cmgate.metrics.counts import BUCKET, FORMS, Counts, assemble, difference, row_totals, sums
+from cmgate.metrics.counts import BUCKET, FORMS, Counts, difference
+from cmgate.metrics.summing import assemble, row_totals, sums
 from cmgate.planning.main_scan import SIDES, outcome_column
 from cmgate.planning.outputs.model_output import Outputs
 from cmgate.planning.plan import ROWS, Plan

@@ -5,7 +5,7 @@ import polars as pl
 from cmgate.matrices.multilabel import Multilabel
 from cmgate.matrices.scanned import ScannedTable
 from cmgate.matrices.single_label import SingleLabel
-from cmgate.metrics.counts import membership
+from cmgate.metrics.summing import membership
 from cmgate.planning.main_scan import SIDES, outcome_column
 from cmgate.planning.outputs.scores import Scores
 

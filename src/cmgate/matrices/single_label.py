@@ -14,7 +14,8 @@ from cmgate.matrices.class_settling import refuse_doubtful, settle_classes, valu
 from cmgate.matrices.classes import Classes, need_positive, with_positive
 from cmgate.matrices.costs import cell_cost, with_row_costs
 from cmgate.matrices.segments import Segments
-from cmgate.metrics.counts import BUCKET, Counts, from_matrix
+from cmgate.metrics.counts import BUCKET, Counts
+from cmgate.metrics.summing import from_matrix
 from cmgate.planning.main_scan import SIDES, unsure_flag
 from cmgate.planning.outputs.model_output import Model, Outputs
 from cmgate.result.run_result import Junk

@@ -72,7 +72,7 @@ def test_tags_saved_as_text(spelt, tmp_path):
         ["(0, 10]", "(10, 20]"],
         ["(1) x (old)", "(b)"],
         ["[10-20]", "[20-30]"],
-        ["[0,10]", "(10,20]"],
+        ["(10,20]", "[0,10]"],
     ],
 )
 def test_classes_may_have_brackets(names):
