@@ -108,7 +108,6 @@ def test_rows_where_a_model_abstains_have_no_influence():
     said = pl.when(pl.col("user") % 5 == 0).then(pl.lit("ABSTAIN"))
     frame = scored(6, 300).with_columns(
         said=said.otherwise((pl.col("score") > 0.3).cast(pl.Int8).cast(pl.String)),
-        score=pl.when(pl.col("user") % 5 > 0).then("score"),
     )
     gate = {
         "columns": {"label": "label", "score": "score", "prediction": "said", "cluster": "user"},
@@ -120,6 +119,6 @@ def test_rows_where_a_model_abstains_have_no_influence():
     }
     with_them, without = (
         cmgate.check(gate, rows).checks.select("value", "low", "high").row(0)
-        for rows in (frame, frame.drop_nulls("score"))
+        for rows in (frame, frame.filter(pl.col("said") != "ABSTAIN"))
     )
     assert with_them == pytest.approx(without)
