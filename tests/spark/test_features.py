@@ -6,6 +6,7 @@ import pytest
 import cmgate
 from tests.spark.compare import (
     COLUMNS,
+    ROWS,
     assert_equal,
     assert_same,
     assert_same_error,
@@ -96,7 +97,11 @@ def test_no_labels(tmp_path):
 def test_sequences(tmp_path):
     pairs = {name: pl.concat_list(name, "animal", name) for name in ("animal", "guess")}
     path = saved(predictions().with_columns(**pairs), tmp_path / "sequences.parquet")
-    assert_same(gate(columns={"label": "animal", "prediction": "guess"}, lists="sequence"), path)
+    config = gate(columns={"label": "animal", "prediction": "guess"}, lists="sequence")
+    # The intervals differ a little: rows are dealt to clusters by their place in a task.
+    found, expected = (cmgate.check(config, path, engine=each) for each in ("spark", "local"))
+    assert found.rows["evaluated"] == 3 * ROWS
+    assert found.matrix(shop="a").equals(expected.matrix(shop="a"))
 
 
 def test_the_users_schema(path, tmp_path):
@@ -106,9 +111,13 @@ def test_the_users_schema(path, tmp_path):
     assert_same_error(gate(schema=str(schema)), path, saying="less_than_or_equal_to")
 
 
-@pytest.mark.parametrize("limit", [5, None])
-def test_rows(limit, path):
-    settings = {"label": "label", "score": "score", "cutoff": 0.5, "limit": limit}
-    found, expected = (cmgate.rows(path, engine=each, **settings) for each in ("spark", "local"))
-    assert expected.lazy().collect().height >= 5
-    assert found.lazy().collect().equals(expected.lazy().collect())
+@pytest.mark.parametrize("narrowing", [{"cell": "fp"}, {"check": "recall", "limit": 5}])
+def test_rows(narrowing, path):
+    check = {"name": "recall", "metric": "recall", "by": "shop", "min": 0.99}
+    config = gate(check, columns=COLUMNS | {"score": "score"})
+    found, expected = (
+        cmgate.rows(path, config=config, engine=each, **narrowing).collect()
+        for each in ("spark", "local")
+    )
+    assert expected.height >= 5
+    assert found.equals(expected)

@@ -69,14 +69,19 @@ class Bucket(Store):
         selector = fs.FileSelector(key, allow_not_found=True, recursive=recursive)
         found: Iterable[Any] = self._cloud.filesystem().get_file_info(selector)
         listings: dict[str, dict[str, Kind]] = {}
-        # A folder comes after an object of the same name, and so takes its place.
-        for each in sorted(found, key=lambda each: (each.path, not each.is_file)):
-            path = folder + each.path.removeprefix(key)
-            parent, name = self.split(path)
-            if recursive and not each.is_file:
+        for each in found:
+            path = (folder + each.path.removeprefix(key)).rstrip("/")
+            kind: Kind = "file" if each.is_file else "folder"
+            if recursive and kind == "folder":
                 listings.setdefault(path, {})
-            listings.setdefault(parent, {})[name] = "file" if each.is_file else "folder"
-        return dict(listings)
+            # Not every cloud lists the folders between, which exist only in the objects' names.
+            while len(path) > len(folder):
+                path, name = self.split(path)
+                names = listings.setdefault(path, {})
+                if names.get(name) == "folder":  # it takes the place of an object of its name
+                    break
+                names[name], kind = kind, "folder"
+        return {path: dict(sorted(names.items())) for path, names in listings.items()}
 
     def open(self, path: str) -> Any:
         return self._cloud.filesystem().open_input_file(self._cloud.key(path))
