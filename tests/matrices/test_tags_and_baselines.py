@@ -1,9 +1,10 @@
 """Ways in which a worse model could look as good as a better one."""
 
+import polars as pl
 import pytest
 
 import cmgate
-from tests.synthetic import audit, gate, overall, table
+from tests.synthetic import audit, gate, overall, random_table, table
 
 SAME_OR_BETTER = {"max_regression": 0}
 
@@ -69,3 +70,18 @@ def test_later_rows_do_not_freshen_a_backfill():
 def test_weights_that_are_all_zero():
     with pytest.raises(cmgate.DataError, match="'w' is 0 on all"):
         audit(table([1, 0], [0, 1], w=[0, 0]), weight="w")
+
+
+@pytest.mark.parametrize("settings", [{}, {"weight": "weight"}, {"cluster": "customer"}])
+def test_single_tags_are_compared_as_single_labels_are(settings):
+    frame = random_table(3, classes=3, rows=600).with_columns(
+        old=pl.when(size=0).then("label").otherwise(pl.col("pred").shuffle(1)),
+        customer=pl.int_range(600) // 3,
+    )
+    check = {"metric": "recall", "per_class": True, "max_regression": 0, "evidence": "significant"}
+    config = gate(check, check | {"metric": "specificity"}, baseline={"prediction": "old"})
+    tags = frame.with_columns(pl.concat_list(name) for name in ("label", "pred", "old"))
+    plain, tagged = (cmgate.check(config, f, **settings).to_dict()["checks"] for f in (frame, tags))
+    for ours, theirs in zip(tagged, plain, strict=True):
+        assert (ours["status"], ours["message"]) == (theirs["status"], theirs["message"])
+        assert ours["interval"] == pytest.approx(theirs["interval"])

@@ -7,10 +7,12 @@ from functools import cache, partial
 import polars as pl
 
 from cmgate.dataset.list_survey import survey_first_rows, survey_lists
-from cmgate.dataset.sequences import ROW_NUMBER, by_position
+from cmgate.dataset.sequences import by_position
 from cmgate.dataset.source import Source, own_label
 from cmgate.errors import ConfigError, DataError, listing, quoted
+from cmgate.expressions.values import is_text
 from cmgate.gate.model import Gate
+from cmgate.planning.added_columns import ROW_NUMBER
 from cmgate.planning.main_scan import LISTED
 from cmgate.planning.outputs.cells import FIRST_ROWS, CellReader, Cells
 from cmgate.planning.outputs.lists import from_indicators, only_item, usual_length
@@ -157,8 +159,11 @@ def _labelled(label: Cells | None, gate: Gate, naming: Naming) -> pl.Expr:
     """Rows whose label is not missing, or comes from `fill_missing`."""
     if label is None:
         return pl.lit(False)
-    if label.first.width and not label.dtype.is_nested():
-        naming = naming.having_seen(pl.concat([label.sample.cast(pl.String), pl.Series(DOUBTFUL)]))
-    given = naming.is_given(label.expr, label.dtype)
+    given = label.expr.is_not_null()
+    if gate.max_missing_labels and not label.dtype.is_nested():  # or else none may be missing
+        if is_text(label.dtype):
+            spellings = pl.concat([label.sample.cast(pl.String), pl.Series(DOUBTFUL)])
+            naming = naming.having_seen(spellings)
+        given = naming.is_given(label.expr, label.dtype)
     filled = gate.label_table and gate.label_table.fill_missing is not None
     return given | pl.col(LISTED).is_null() if filled else given

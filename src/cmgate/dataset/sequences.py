@@ -10,10 +10,9 @@ from cmgate.dataset.list_survey import survey_lists
 from cmgate.dataset.source import Source, own_label
 from cmgate.errors import ConfigError, DataError, counted, listing
 from cmgate.gate.model import Gate
+from cmgate.planning.added_columns import POSITION, ROW_NUMBER, added_column
 from cmgate.planning.outputs.cells import CellReader
 from cmgate.planning.plan import columns_of
-
-ROW_NUMBER = "cmgate:row number"  # of the stored row that a position is from
 
 
 def by_position(
@@ -39,7 +38,7 @@ def by_position(
             f" in length on {counted(unequal, 'row')}. Fix those rows, or count all their positions"
             " as errors with `invalid_predictions: wrong` (--invalid-predictions wrong)."
         )
-    items = {f"cmgate:item of {column.column}": column.expr for column in lists}
+    items = {added_column(f"item of {column.column}"): column.expr for column in lists}
     rows = source.rows.transformed(partial(_exploded, items), columns_of(items.values()))
     stand_ins = {column.column: name for column, name in zip(lists, items, strict=True)}
     return replace(source, rows=rows), stand_ins
@@ -57,5 +56,6 @@ def _exploded(items: Mapping[str, pl.Expr], frame: pl.LazyFrame) -> pl.LazyFrame
         .list.gather(places, null_on_oob=True)
         for name in others
     }
-    numbered = frame.with_row_index(ROW_NUMBER).with_columns(**items).with_columns(**aligned)
-    return numbered.explode(list(items), empty_as_null=False, keep_nulls=True)
+    lists = frame.with_row_index(ROW_NUMBER).with_columns(**items)
+    lists = lists.with_columns(**aligned, **{POSITION: places + 1})
+    return lists.explode([*items, POSITION], empty_as_null=False, keep_nulls=True)

@@ -79,7 +79,8 @@ class Calibration:
         if len(self.scored) == 1:
             return each
         each += 1e-12  # so that a row whose chances are all 0 gets even ones
-        return each / each.sum(axis=2, keepdims=True)
+        each /= each.sum(axis=2, keepdims=True)
+        return each
 
 
 # What a gate says of its own run, and not of the labelled table.

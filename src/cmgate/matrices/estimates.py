@@ -16,13 +16,14 @@ from cmgate.matrices.scanned import PlannedScan
 from cmgate.matrices.segments import Segments
 from cmgate.matrices.single_label import Matrices, SingleLabel
 from cmgate.metrics.counts import FORMS
+from cmgate.planning.added_columns import added_column
 from cmgate.planning.measures import cost_names
 from cmgate.planning.outputs.model_output import Outputs
 from cmgate.planning.outputs.scores import Scores
 from cmgate.planning.plan import columns_of
 from cmgate.validation.schema import Validation
 
-_CHANCES = "cmgate:chances"
+_CHANCES = added_column("chances")
 
 
 def _expected(fit: int, position: int) -> str:
@@ -107,7 +108,8 @@ def _chance(calibration: Calibration, fit: int, position: int) -> pl.Expr:
 
 def _costs_by_class(gate: Gate, calibration: Calibration) -> dict[str, int]:
     """The measures of SQL costs, with the actual class on which each falls due."""
-    classes, due = calibration.classes, {}
+    classes = calibration.classes
+    due: dict[str, int] = {}
     for i, entry in enumerate(gate.costs):
         if (actual := classes.find(entry.actual)) is not None:
             names = (*cost_names(i)[:2], *cost_names(entry.actual)[:2])

@@ -13,6 +13,7 @@ from cmgate.expressions.times import parse_duration
 from cmgate.gate.model import Gate
 from cmgate.gate.periods import window_at
 from cmgate.metrics.counts import BUCKET
+from cmgate.planning.added_columns import added_column
 from cmgate.planning.expectations import expected_rules
 from cmgate.planning.measures import cost_measures, size_measures
 from cmgate.planning.outputs.model_output import Outputs
@@ -25,7 +26,7 @@ SIDES = ("predicted", "baseline")  # the outcome of the candidate, and of a pair
 
 def outcome_column(outcome: str) -> str:
     """The derived column in which a plan keeps an outcome of each row, such as `actual`."""
-    return f"cmgate:{outcome}"
+    return added_column(outcome)
 
 
 def build_plan(

@@ -41,6 +41,8 @@ def bucket_key(columns: Columns, names: Sequence[str]) -> tuple[Key, tuple[Rule,
 
 def _hash(value: Value) -> pl.Expr:
     """The same for 7, 7.0 and "7"."""
+    if value.dtype.is_integer() and value.dtype not in (pl.UInt64, pl.Int128, pl.UInt128):
+        return value.expr.cast(pl.Int64).hash().hash()
     if value.dtype.is_integer() or value.dtype.is_float():
         return _hash_of_number(value.expr.cast(pl.Float64), value.expr)
     if is_text(value.dtype):
@@ -48,7 +50,8 @@ def _hash(value: Value) -> pl.Expr:
     else:
         text = segment_name(value.expr, value.dtype)
     number = text.cast(pl.Float64, strict=False)
-    return pl.coalesce(_hash_of_number(number, text), text.hash())
+    digits = pl.when(number.is_not_null()).then(text)
+    return pl.coalesce(_hash_of_number(number, digits), text.hash())
 
 
 def _hash_of_number(number: pl.Expr, exact: pl.Expr) -> pl.Expr:
