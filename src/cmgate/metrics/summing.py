@@ -109,8 +109,18 @@ def from_matrix(
         matrix = matrix.with_columns((price * (pl.col(STEP) if weighted else 1)).alias(COST_STEP))
     summed = matrix_sums(matrix, len(names))
     counts = assemble(summed.classes, summed.totals, segments, names, weighted, labelled=labelled)
-    by_bucket = matrix_sums(matrix, len(names), BUCKET) if BUCKET in matrix else None
-    return replace(counts, matrix=matrix, by_bucket=by_bucket)
+    if BUCKET not in matrix:
+        return replace(counts, matrix=matrix)
+    # The jackknife needs only each bucket's sums of weights.
+    plain = matrix.with_columns(count="weight") if weighted else matrix
+    buckets = matrix_sums(plain.drop("weight", "baseline", strict=False), len(names), BUCKET)
+    return replace(counts, matrix=matrix, by_bucket=_computed(buckets))
+
+
+def _computed(summed: Sums) -> Sums:
+    """Computed once, and sorted, which speeds up each metric's jackknife."""
+    classes, totals = pl.collect_all(f.sort("id", BUCKET) for f in (summed.classes, summed.totals))
+    return Sums(classes.lazy(), totals.lazy())
 
 
 def matrix_sums(matrix: pl.DataFrame, classes: int, *keys: str) -> Sums:
@@ -177,9 +187,9 @@ def assemble(
 
     With `strays`, the pieces of no class are false positives of the totals.
     """
-    by_bucket = Sums(pieces, totals) if BUCKET in totals.collect_schema() else None
+    by_bucket = _computed(Sums(pieces, totals)) if BUCKET in totals.collect_schema() else None
     if by_bucket:
-        pieces = pieces.drop(BUCKET)
+        pieces, totals = by_bucket.classes.drop(BUCKET), by_bucket.totals
         step = [pl.col("step").max()] if weighted else []
         totals = totals.group_by("id").agg(pl.exclude(BUCKET, "step").sum(), *step)
     ids = pl.LazyFrame().select(id=pl.int_range(segments, dtype=pl.UInt32))

@@ -3,20 +3,28 @@
 As in Fay's method, a unit is halved and not deleted, so that no value becomes undefined.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from cmgate.metrics.counts import BUCKETS, Counts, Sums
 from cmgate.metrics.definition import Wanted
 from cmgate.metrics.evaluate import entry_values, expression
+from cmgate.metrics.intervals.bounds import Floats, Positions
 
 HALF = -0.5
 _BATCH_ROWS = 1_000_000  # of shifted counts, held at once
 _KEYS = ["id", "unit"]
+_OF_CLASS = ("tp", "fp", "fn", "chosen", "off_by", "off_by_squared")
+_OF_ROWS = (
+    *("total", "right", "wrong", "costs"),
+    *("valid", "invalid", "abstained", "withheld", "unlabelled"),
+)
 
 
 def most_units(counts: Counts) -> int:
@@ -71,17 +79,18 @@ def influences(
 
     The counts are those of `narrowed`.
     """
-    units, shifted = _shifted(counts, shift, times, wanted)
-    after = entry_values(shifted, wanted, None)
-    if wanted.of_class and of is not None:
-        after = after.filter(pl.col("class") == of)
-    before = entry_values(counts, wanted, None).rename({"value": "before"})
-    return (
-        units[after["id"]]
-        .hstack(after.drop("id"))
-        .join(before, on=["id", "class"], nulls_equal=True)
-        .select(*_KEYS, "class", influence=(pl.col("value") - pl.col("before")) / times)
+    replicates = _Replicates(counts, shift)
+    after = entry_values(replicates.shifted(wanted, times), wanted, None)
+    before = entry_values(counts, wanted, None)[
+        replicates.class_rows if wanted.of_class else replicates.segment_rows
+    ]
+    found = before.select(
+        "id",
+        "class",
+        unit=replicates.units["unit"].gather(after["id"]),
+        influence=(after["value"] - pl.col("value")) / times,
     )
+    return found.filter(pl.col("class") == of) if wanted.of_class and of is not None else found
 
 
 def net(sides: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -92,87 +101,107 @@ def net(sides: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return both.group_by(*_KEYS, "class").agg(pl.col("influence").sum())
 
 
-def _shifted(
-    counts: Counts, shift: Sums, times: float, wanted: Wanted
-) -> tuple[pl.DataFrame, Counts]:
-    """The units, and counts with one segment for each: its own segment's, shifted by it."""
-    reads = _reads(wanted)
-    of_classes, of_rows = _completed(shift)
-    units = of_rows.sort(_KEYS).with_row_index("replicate").collect()
-
-    def shifted(
-        base: pl.DataFrame, frame: pl.LazyFrame, changes: dict[str, pl.Expr]
-    ) -> pl.LazyFrame:
-        moved = {
-            name: pl.col(name) + times * change.fill_null(0)
-            for name, change in changes.items()
-            if name in reads and name in base
-        }
-        return frame.with_columns(**moved, id="replicate")
-
-    def read(base: pl.DataFrame, *keys: str) -> pl.LazyFrame:
-        return base.lazy().select("id", *keys, *(reads & set(base.columns)) - set(keys))
-
-    by_class = _changes(of_classes)
-    classes = (
-        units.lazy()
-        .join(read(counts.classes, "class", "position"), on="id", maintain_order="left_right")
-        .join(of_classes, on=[*_KEYS, "position"], how="left", maintain_order="left")
-    )
-    classes = shifted(counts.classes, classes, by_class | _remainders(pl.lit(1)))
-    totals = units.lazy().join(read(counts.totals), on="id", maintain_order="left")
-    changes = _changes(of_rows)
-    if reads & {*by_class, *_remainders(pl.lit(1))} and _reads_totals(wanted):
-        present = counts.classes.lazy().group_by("id").agg(classes=pl.col("present").sum())
-        pooled = of_classes.drop("position").group_by(_KEYS).sum()
-        totals = totals.join(present, on="id", how="left", maintain_order="left")
-        totals = totals.join(pooled, on=_KEYS, how="left", maintain_order="left")
-        changes |= by_class | _remainders(pl.col("classes"))
-    frames = pl.collect_all([classes, shifted(counts.totals, totals, changes)])
-    return units.select(_KEYS), Counts(frames[0], frames[1], counts.weighted)
+def _key(frame: pl.DataFrame, second: str) -> Positions:
+    """`id` and another column as one number, which sorts as they do."""
+    return frame.select(pl.col("id").cast(pl.Int64) * 2**32 + pl.col(second)).to_series().to_numpy()
 
 
-def _reads_totals(wanted: Wanted) -> bool:
-    return any(expression(metric)[0] == "total" for metric in (wanted, *wanted.metric.parts))
+class _Replicates:
+    """A copy of its segment's counts for each unit. Rows are found by position, not by joins."""
+
+    def __init__(self, counts: Counts, shift: Sums) -> None:
+        self._counts = counts
+        self.units, self._pieces = pl.collect_all([shift.totals.sort(_KEYS), shift.classes])
+        segments = counts.totals["id"].to_numpy()
+        self.segment_rows = np.searchsorted(segments, self.units["id"].to_numpy())
+
+    @cached_property
+    def _class_spans(self) -> tuple[Positions, Positions]:
+        """For each unit, the first row of its segment's classes, and how many there are."""
+        ids, segments = self._counts.classes["id"].to_numpy(), self._counts.totals["id"].to_numpy()
+        first, end = np.searchsorted(ids, segments), np.searchsorted(ids, segments, "right")
+        return first[self.segment_rows], (end - first)[self.segment_rows]
+
+    @cached_property
+    def class_rows(self) -> Positions:
+        """For each class of each unit, its row in the counts."""
+        first, sizes = self._class_spans
+        return np.arange(sizes.sum()) + np.repeat(first - sizes.cumsum() + sizes, sizes)
+
+    def shifted(self, wanted: Wanted, times: float) -> Counts:
+        """Counts with a segment for each unit, and only the columns that the metric reads."""
+        reads, ids = _reads(wanted), np.arange(self.units.height, dtype=np.uint32)
+        levels = {expression(metric)[0] for metric in (wanted, *wanted.metric.parts)}
+
+        def copied(
+            base: pl.DataFrame, rows: Positions, changes: Mapping[str, Floats]
+        ) -> pl.DataFrame:
+            copy = base.select(name for name in base.columns if name in reads | {"id", "class"})[
+                rows
+            ]
+            moved = (name for name in changes if name in copy)
+            return copy.with_columns(
+                copy[name] + pl.Series(times * changes[name]) for name in moved
+            )
+
+        classes = self._counts.classes.clear()
+        if levels != {"total"}:
+            owners = np.repeat(ids, self._class_spans[1])
+            classes = copied(self._counts.classes, self.class_rows, self._of_classes(reads, owners))
+            classes = classes.with_columns(id=owners)
+        changes = self._of_totals(reads) if "total" in levels else {}
+        totals = copied(self._counts.totals, self.segment_rows, changes).with_columns(id=ids)
+        return Counts(classes, totals, self._counts.weighted)
+
+    def _of_rows(self, cell: str) -> Floats:
+        return _amounts(self.units, cell)
+
+    def _units_of(self, pieces: pl.DataFrame) -> Positions:
+        return np.searchsorted(_key(self.units, "unit"), _key(pieces, "unit"))
+
+    def _of_classes(self, reads: set[str], owners: Positions) -> dict[str, Floats]:
+        known = self._counts.classes["position"].unique().implode()
+        pieces = self._pieces.filter(pl.col("class").is_in(known))
+        keys, wanted = _key(self._counts.classes, "position"), _key(pieces, "class")
+        rows = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+        listed = keys[rows] == wanted  # a paired baseline may lack a class of the candidate's
+        first, sizes = self._class_spans
+        places = rows + (sizes.cumsum() - sizes - first)[self._units_of(pieces)]
+        return _cells(
+            reads,
+            lambda cell: np.bincount(places[listed], _amounts(pieces, cell)[listed], len(owners)),
+            lambda cell: self._of_rows(cell)[owners],
+        )
+
+    def _of_totals(self, reads: set[str]) -> dict[str, Floats]:
+        changes = {cell: self._of_rows(cell) for cell in reads.intersection(_OF_ROWS)}
+        changes["answered"] = self._of_rows("valid") + self._of_rows("invalid")
+        if reads.isdisjoint([*_OF_CLASS, "tn", "unchosen"]):
+            return changes
+        classes, units = self._counts.classes, self._units_of(self._pieces)
+        segments = np.searchsorted(self._counts.totals["id"].to_numpy(), classes["id"].to_numpy())
+        present = np.bincount(segments, classes["present"].to_numpy(), self._counts.totals.height)
+        return changes | _cells(
+            reads,
+            lambda cell: np.bincount(units, _amounts(self._pieces, cell), self.units.height),
+            lambda cell: self._of_rows(cell) * present[self.segment_rows],
+        )
 
 
-_OF_CLASS = ("tp", "fp", "fn", "others", "chosen", "off_by", "off_by_squared")
-_OF_ROWS = (
-    *("total", "right", "wrong", "costs"),
-    *("valid", "invalid", "abstained", "withheld", "unlabelled"),
-)
+def _amounts(frame: pl.DataFrame, cell: str) -> Floats:
+    if cell not in frame:
+        return np.zeros(frame.height)
+    return frame[cell].cast(pl.Float64).fill_null(0).to_numpy()
 
 
-def _by(name: str) -> pl.Expr:
-    return pl.col(f"by {name}").fill_null(0)
-
-
-def _completed(shift: Sums) -> tuple[pl.LazyFrame, pl.LazyFrame]:
-    """A shift with one row for each key, and every cell as `by tp` and so on."""
-
-    def summed(frame: pl.LazyFrame, keys: list[pl.Expr], names: tuple[str, ...]) -> pl.LazyFrame:
-        given = frame.collect_schema()
-        amounts = {f"by {name}": pl.col(name).sum() for name in names if name in given}
-        zeros = {f"by {name}": pl.lit(0.0) for name in names if name not in given}
-        return frame.group_by(keys).agg(**amounts).with_columns(**zeros)
-
-    keys = [pl.col("id"), pl.col("unit").cast(pl.UInt32)]
-    return (
-        summed(shift.classes, [*keys, pl.col("class").alias("position")], _OF_CLASS),
-        summed(shift.totals, keys, _OF_ROWS).with_columns(
-            **{"by answered": _by("valid") + _by("invalid")}
-        ),
-    )
-
-
-def _changes(frame: pl.LazyFrame) -> dict[str, pl.Expr]:
-    names = (name.removeprefix("by ") for name in frame.collect_schema() if name.startswith("by "))
-    return {name: _by(name) for name in names}
-
-
-def _remainders(classes: pl.Expr) -> dict[str, pl.Expr]:
-    """A unit's rows that are in no other cell of a class are in its tn."""
-    return {
-        "tn": classes * _by("total") + _by("others") - _by("tp") - _by("fp") - _by("fn"),
-        "unchosen": classes * _by("unlabelled") - _by("chosen"),
-    }
+def _cells(
+    reads: set[str], of_class: Callable[[str], Any], of_rows: Callable[[str], Floats]
+) -> dict[str, Floats]:
+    """The shifts of a class's cells. A unit's rows that are in no other cell are in its tn."""
+    changes = {cell: of_class(cell) for cell in reads.intersection(_OF_CLASS)}
+    if "tn" in reads:
+        others = sum(map(of_class, ("tp", "fp", "fn")))
+        changes["tn"] = of_rows("total") + of_class("others") - others
+    if "unchosen" in reads:
+        changes["unchosen"] = of_rows("unlabelled") - of_class("chosen")
+    return changes
