@@ -79,9 +79,14 @@ def test_single_tags_are_compared_as_single_labels_are(settings):
         customer=pl.int_range(600) // 3,
     )
     check = {"metric": "recall", "per_class": True, "max_regression": 0, "evidence": "significant"}
-    config = gate(check, check | {"metric": "specificity"}, baseline={"prediction": "old"})
+    config = gate(
+        check, check | {"metric": "specificity", "name": "moved"}, baseline={"prediction": "old"}
+    )
     tags = frame.with_columns(pl.concat_list(name) for name in ("label", "pred", "old"))
     plain, tagged = (cmgate.check(config, f, **settings).to_dict()["checks"] for f in (frame, tags))
     for ours, theirs in zip(tagged, plain, strict=True):
-        assert (ours["status"], ours["message"]) == (theirs["status"], theirs["message"])
+        assert (ours["status"], ours["reason"]) == (theirs["status"], theirs["reason"])
         assert ours["interval"] == pytest.approx(theirs["interval"])
+    if not settings:
+        rows = [cmgate.rows(f, config=config, check="moved").collect() for f in (frame, tags)]
+        assert sorted(rows[0]["weight"]) == sorted(rows[1]["weight"]) != []

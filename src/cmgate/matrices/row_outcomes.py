@@ -129,10 +129,16 @@ class ManyLabels:
         return cells.get(cell, pl.lit(True)).fill_null(False) if of_row is None else of_row
 
     def in_class_cell(self, cell: str, offset: pl.Expr, keys: pl.Series) -> pl.Expr:
+        gained = PREDICTED.list.set_difference(BASELINE)
+        lost = BASELINE.list.set_difference(PREDICTED)
         tags = {
             "tp": ACTUAL.list.set_intersection(PREDICTED),
             "fn": ACTUAL.list.set_difference(PREDICTED),
             "fp": PREDICTED.list.set_difference(ACTUAL),
+            "to_tp": gained.list.set_intersection(ACTUAL),
+            "to_fn": lost.list.set_intersection(ACTUAL),
+            "to_fp": gained.list.set_difference(ACTUAL),
+            "to_tn": lost.list.set_difference(ACTUAL),
             "chosen": pl.when(~_JUDGED).then(PREDICTED),
         }[cell]
         return (tags + offset).list.eval(pl.element().is_in(keys.implode())).list.any()
