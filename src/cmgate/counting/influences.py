@@ -207,6 +207,7 @@ def _measures(
     weight = rows["weight"][:, None] if "weight" in rows else np.ones((1, 1))
     total = effect * weight if "weight" in rows else effect
     if BUCKET in rows:
+        weight = weight * ~np.isnan(truth)[:, None]
         positive = truth[:, None] == classes if classes else np.ones((1, 1), bool)
         yield "influence", total
         yield "positives", weight * positive

@@ -13,7 +13,7 @@ from cmgate.metrics.intervals.bounds import Floats
 from cmgate.planning.score_scans import Ranking
 
 RANKED = ("ranked", ())  # by the `id` of a curve: the metrics
-POINTS = ("points", ())  # by `id` and `score`: the points kept, as `block_points` gives them
+POINTS = ("points", ())  # by `id` and `score`: the points kept, as `RocPoints.thinned` gives them
 RANGE_ROWS = 17_000_000  # scores sorted at once
 BLOCK_ROWS = 400_000  # regrouped by segment at once, which is quick while they fit the CPU's cache
 _HELD_RANGES = 4  # arrays of scores take about this much less memory than their entries

@@ -14,7 +14,7 @@ from cmgate.metrics.intervals.bounds import Floats
 from cmgate.metrics.score_entries import RankingMetric
 
 Places = NDArray[np.intp]
-_FUZZ = 1e-9  # of a step, for rounding
+STEP_FUZZ = 1e-9  # of a step, for rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,42 +46,37 @@ class RocPoints:
         return pl.DataFrame(shares)
 
     def thinned(self, steps: int, goals: Sequence[pl.Expr]) -> pl.DataFrame:
-        """The last point in each step of either rate, and both ends of any longer jump, with their
-        `id` and `score`.
-
-        Where a kept point does not end such a jump, its rises are 0: it stands for all scores
-        between it and the point kept before.
-        """
-        ends = np.append(self.starts[1:], self.frame.height) - 1
-        jumps, others = [self.starts], [ends, *(self._highest(goal) for goal in goals)]
+        """With their `id` and `score`: the points on both sides of each step of either rate, those
+        where a goal is highest, and the two at each end, where another block takes over."""
+        starts, ends = self.starts, np.append(self.starts[1:], self.frame.height) - 1
+        kept = [starts, np.minimum(starts + 1, ends), np.maximum(ends - 1, starts), ends]
+        kept += [self._highest(goal) for goal in goals]
         for total, size in (("tp", "positives"), ("fp", "negatives")) if steps else ():
-            entering, is_jump = self._entering(total, size, steps, ends)
-            jumps.append(entering[is_jump])
-            others.append(entering - 1)
-        places = np.unique(np.concatenate(jumps + others)) if steps else self.starts[:0]
+            entering = self._entering(total, size, steps, ends)
+            kept += [entering - 1, entering]
+        places = np.unique(np.concatenate(kept)) if steps else starts[:0]
         rows = self.rows[places] if self.order is None else self.order[self.rows[places]]
         return self.frame[places].select(
             pl.Series("id", self.ids[self.starts.searchsorted(places, "right") - 1]),
             self.scores.gather(rows),
-            pl.exclude("tp_rise", "fp_rise", "positives", "negatives"),
-            pl.col("tp_rise", "fp_rise") * pl.Series(np.isin(places, np.concatenate(jumps))),
+            pl.exclude("positives", "negatives"),
         )
 
-    def _entering(
-        self, total: str, size: str, steps: int, ends: Places
-    ) -> tuple[Places, NDArray[np.bool_]]:
-        """The first point past each step of a rate, and whether it rose by a whole step."""
+    def _entering(self, total: str, size: str, steps: int, ends: Places) -> Places:
+        """The first point past each step of a rate."""
         sums, own = self.sums[total], self.frame[total].to_numpy()
         step = self.frame[size].to_numpy()[self.starts] / steps
         step[step <= 0] = np.inf
-        first, last = (np.floor(own[at] / step + _FUZZ).astype(int) for at in (self.starts, ends))
+        first, last = (
+            np.floor(own[at] / step + STEP_FUZZ).astype(int) for at in (self.starts, ends)
+        )
         curve = np.arange(len(step)).repeat(last - first)
         level = np.arange(len(curve)) - (np.cumsum(last - first) - last - 1)[curve]
         start, step = self.starts[curve], step[curve]
-        wanted = (level - _FUZZ) * step - own[start] + sums[start]
+        wanted = (level - STEP_FUZZ) * step - own[start] + sums[start]
         wanted = wanted if sums.dtype.kind == "f" else np.ceil(wanted).astype(sums.dtype)
-        entering = sums.searchsorted(wanted).clip(start + 1, ends[curve])
-        return entering, sums[entering] - sums[entering - 1] >= (1 - _FUZZ) * step
+        entering: Places = sums.searchsorted(wanted).clip(start + 1, ends[curve])
+        return entering
 
     def _highest(self, goal: pl.Expr) -> Places:
         values = self._evaluate(goal.fill_nan(0))
@@ -139,6 +134,22 @@ def block_points(
     for cell in ("tp", "fp"):
         columns[f"{cell}_rise"] = np.subtract(reached[cell], short[cell], dtype=float)
     return RocPoints(pl.DataFrame(columns), ids, starts, before, order, block["score"], reached)
+
+
+def knots(points: pl.DataFrame, sizes: pl.DataFrame, steps: int) -> pl.DataFrame:
+    """Of all blocks' thinned points, in order, those that do not depend on where blocks were cut.
+
+    They are the positives' scores on both sides of each step. `jump` marks those that are a whole
+    step or more from the one before.
+    """
+    first = pl.col("id").ne_missing(pl.col("id").shift())
+    entering, jump = first, first
+    for total, size in (("tp", "positives"), ("fp", "negatives")):
+        level = (pl.col(total) * steps / pl.lit(sizes[size]).gather("id")).fill_nan(0)
+        crossed = (level + STEP_FUZZ).floor().diff() > 0
+        entering, jump = entering | crossed, jump | (crossed & (level.diff() >= 1 - STEP_FUZZ))
+    rising = points.lazy().filter(pl.col("tp_rise") > 0).with_columns(jump=jump)
+    return rising.filter(entering | entering.shift(-1, fill_value=True)).collect(engine="in-memory")
 
 
 def _ties_that_rise(

@@ -69,7 +69,8 @@ class ScoreSteps:
 
     @cached_property
     def _last(self) -> Places:
-        return self.lengths.cumsum() - 1
+        last: Places = self.lengths.cumsum() - 1
+        return last
 
     @cached_property
     def _guide(self) -> NDArray[np.int32]:

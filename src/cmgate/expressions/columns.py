@@ -1,6 +1,6 @@
 """A table's columns by name: its own, their fields, and those that the gate derives."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -25,7 +25,6 @@ class Columns:
     """Row expressions for one table. They refer only to its own columns, and can be pickled.
 
     `peek(columns, n)` gives the first n rows. It is called only to learn how text is spelt.
-    `cells` are the columns in which a null is an empty cell of a text table.
     """
 
     def __init__(
@@ -35,9 +34,7 @@ class Columns:
         peek: Peek,
         derive: Mapping[str, str],
         as_of: datetime,
-        cells: Set[str] = frozenset(),
     ) -> None:
-        self._cells = cells
         self._peek = peek
         self._table = table
         self._schema = schema
@@ -76,13 +73,6 @@ class Columns:
         value = self.get(name).expr
         read = self._peek(list(dict.fromkeys(value.meta.root_names())), rows)
         return read.with_columns(value.alias("value"))["value"]
-
-    def with_blanks(self, name: str) -> Value:
-        """The column with its empty cells as empty text, which in a column of tags means none."""
-        value = self.get(name)
-        if value.dtype == pl.String and self._cells >= set(value.expr.meta.root_names()):
-            return Value(value.expr.fill_null(""), value.dtype, value.rules)
-        return value
 
     def number(self, name: str) -> Value:
         """The column as numbers: integers and floats as they are, anything else as Float64."""

@@ -122,3 +122,12 @@ def test_rows_where_a_model_abstains_have_no_influence():
         for rows in (frame, frame.filter(pl.col("said") != "ABSTAIN"))
     )
     assert with_them == pytest.approx(without)
+
+
+def test_variances_do_not_depend_on_how_the_rows_are_split(moments, monkeypatch):
+    frame = scored(7, 5000).with_columns(pl.col("score").round(4))
+    whole = moments(frame, "average_precision").select("^average.*$")
+    monkeypatch.setattr(ranking, "RANGE_ROWS", 1500)
+    monkeypatch.setattr(ranking, "BLOCK_ROWS", 130)
+    split = moments(frame, "average_precision").select("^average.*$")
+    assert split.to_numpy() == pytest.approx(whole.to_numpy(), rel=1e-9)

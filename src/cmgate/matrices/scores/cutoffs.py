@@ -111,7 +111,7 @@ class CutoffSearch:
 def _best_points(ranked: Rankings, goal: pl.Expr) -> pl.DataFrame:
     """The best point of each `segment`; of equals, the highest. Its `cutoff` reproduces it."""
     width = ranked.targets.width
-    points = ranked.points.filter(pl.col("id") % width == 0)
+    points = ranked.candidates.filter(pl.col("id") % width == 0)
     points = points.join(ranked.sizes, on="id", maintain_order="left")
     return points.filter((pl.int_range(pl.len()) == goal.fill_nan(0).arg_max()).over("id")).select(
         pl.all(),

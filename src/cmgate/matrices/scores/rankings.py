@@ -10,6 +10,7 @@ import polars as pl
 from cmgate.counting.influences import CurveInfluence
 from cmgate.counting.queues import QUEUES, Queues, with_ranks
 from cmgate.counting.ranking import POINTS, RANKED
+from cmgate.counting.roc_points import knots
 from cmgate.counting.score_steps import ScoreSteps
 from cmgate.counting.tally import MAX
 from cmgate.errors import ConfigError
@@ -43,9 +44,10 @@ class Rankings:
     targets: Targets
     sizes: pl.DataFrame  # as `_sizes` gives them
     values: pl.DataFrame  # of each metric, under its bare key
-    # Points in falling order of `score`, with `tp` and `fp`. Those of a queue have `ranked` and
-    # `tied`; others have the rises of `RocPoints.thinned`.
+    # In falling order of `score`, with `tp`, `fp` and their rises. Of a queue, all its points, with
+    # `ranked` and `tied`; else the thinned curve, as `knots` gives it.
     points: pl.DataFrame
+    candidates: pl.DataFrame  # more points, among which each goal is highest
 
     @classmethod
     def swept(
@@ -63,7 +65,7 @@ class Rankings:
         found = scan.rows.rank(ranking)
         values = found[RANKED].frame.rename(lambda name: name.removeprefix(MAX))
         points = found[POINTS].frame.sort("id", "score", descending=[False, True])
-        return cls(targets, sizes, _defined(values), points)
+        return cls(targets, sizes, _defined(values), knots(points, sizes, steps), points)
 
     @classmethod
     def queued(cls, scan: ModelScan, targets: Targets, metrics: Sequence[Wanted]) -> "Rankings":
@@ -77,7 +79,7 @@ class Rankings:
             .group_by("id")
             .agg(**{w.key: _metric(w).at_point(w.argument).sum() for w in metrics})
         )
-        return cls(targets, sizes, _defined(values), points)
+        return cls(targets, sizes, _defined(values), points, points)
 
     @cached_property
     def steps(self) -> pl.DataFrame:
@@ -87,7 +89,7 @@ class Rankings:
         pieces = [points.select("id", "tp", "fp", *queue, floor=score)]
         if not queue:
             # The rows between a long jump's two ends are a step of their own.
-            ends = self.points.filter(pl.col("tp_rise") + pl.col("fp_rise") > 0)
+            ends = self.points.filter("jump")
             above = np.nextafter(ends.select(score).to_series().to_numpy(), np.inf)
             before = (pl.col(cell) - pl.col(f"{cell}_rise") for cell in ("tp", "fp"))
             pieces.insert(0, ends.select("id", *before, floor=above).lazy())
