@@ -11,7 +11,7 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 
 import cmgate
-from cmgate.errors import ConfigError, DataError
+from cmgate.errors import DataError
 from cmgate.storage.location import Location
 from cmgate.tables import lookup
 from cmgate.tables.open_table import open_table
@@ -164,11 +164,15 @@ def test_tasks_for_a_cluster_hold_no_keys(upload):
 
 
 def test_credentials_in_a_buckets_address_are_refused(s3):
-    with pytest.raises(ConfigError, match="s3://bucket/a holds a password"):
+    with pytest.raises(DataError, match="s3://bucket/a holds a password"):
         open_table("s3://key:hunter2@bucket/a", [])
 
 
 DAYS = [dt.date(2027, 1, 1) + dt.timedelta(days) for days in range(20)]
+GATE = {
+    "columns": {"label": "label", "prediction": "pred"},
+    "checks": [{"metric": "recall", "min": 0.9}],
+}
 ONE_DAY = {
     "window": {"window": {"column": "day", "last": "1d"}},
     "where": {"where": "pred >= 0 AND day = '2027-01-10'"},
@@ -180,12 +184,7 @@ def day_of_rows(day):
 
 
 def recall_on(data, **keys):
-    gate = {
-        "columns": {"label": "label", "prediction": "pred"},
-        "checks": [{"metric": "recall", "min": 0.9}],
-        **keys,
-    }
-    return cmgate.check(gate, data, as_of="2027-01-11").to_dict()
+    return cmgate.check(GATE | keys, data, as_of="2027-01-11").to_dict()
 
 
 @pytest.mark.parametrize("stored", [False, True])
@@ -199,6 +198,38 @@ def test_only_the_partitions_of_the_run_are_opened(stored, s3, upload):
         assert (result["status"], result["rows"]["evaluated"]) == ("pass", 4)
         assert all("2027-01-10" in line for line in s3.requests if "day=" in line)
         assert len(s3.requests) < 30
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ONE_DAY["window"] | {"baseline": {"recent": 5}},
+        ONE_DAY["where"] | {"baseline": {"where": "day = '2027-01-04'"}},
+        {
+            "window": {"column": "day", "last": "1d", "lag": "2d"},
+            "expect": {"day": {"newer_than": "26h"}},
+        },
+        {"where": "day = '2027-01-10' OR pred = 0"},
+        {"where": "NOT (day < '2027-01-10' AND pred = 1)"},
+    ],
+)
+def test_ruling_out_partitions_changes_no_result(keys, put, upload_folder):
+    for day in DAYS[2:12]:
+        put(f"t/day={day}/part-0.parquet", day_of_rows(day).drop("day"))
+    checks = [{"metric": "recall", "max_regression" if "baseline" in keys else "min": 0.1}]
+    found, expected = (
+        recall_on(t, checks=checks, **keys) for t in (upload_folder("t", "same"), "t")
+    )
+    for key in ("status", "warnings", "segments", "checks"):
+        assert found[key] == expected[key]
+
+
+def test_a_backtest_sees_the_partitions_of_every_run(put, upload_folder):
+    for day in DAYS[8:12]:
+        put(f"t/day={day}/part-0.parquet", day_of_rows(day).drop("day"))
+    gate = GATE | ONE_DAY["window"]
+    runs = cmgate.backtest(gate, upload_folder("t", "past"), start="2027-01-10", end="2027-01-12")
+    assert [run.passed for run in runs] == [False, True, False]
 
 
 def test_folders_that_disagree_with_a_stored_column_rule_out_nothing(upload):

@@ -230,3 +230,8 @@ def test_a_gate_on_iceberg_equals_one_on_its_rows():
     settings = {"score": "score", "cutoff": 0.5, "by": ["user.shop"], "where": "score < 0.85"}
     found, expected = (cmgate.audit(data, **settings).to_dict() for data in ("t", rows))
     assert [s["matrix"] for s in found["segments"]] == [s["matrix"] for s in expected["segments"]]
+
+
+def test_an_iceberg_table_without_rows(assert_rows):
+    iceberg_table("t", {"label": [0]}).delete()
+    assert_rows("t", ["label"], [])

@@ -17,7 +17,7 @@ from cmgate.tables.formats.registry import PARQUET
 from cmgate.tables.fragment import Fragment, Origin, reading, reading_input
 from cmgate.tables.lakes.open_lake import open_lake, refuse_two_versions
 from cmgate.tables.pruning import Pruning
-from cmgate.tables.search import Found, Search
+from cmgate.tables.search import Found, TableSearch
 from cmgate.tables.snapshot import Snapshot
 from cmgate.tables.stores import store_of
 from cmgate.tables.stores.store import REQUESTS
@@ -64,7 +64,7 @@ class _FileOpener:
         self.snapshot = Snapshot(reader.scratch)
         self._reader = reader
         self._pruning = Pruning(reader.options.partitions)
-        self._searches: dict[str, Search] = {}
+        self._searches: dict[str, TableSearch] = {}
 
     def open_all(self, locations: Sequence[Location]) -> list[Fragment]:
         found: dict[str, Found] = {}
@@ -84,7 +84,9 @@ class _FileOpener:
                 return [Found(store_of(copy), Origin(location.name, copy), is_copy=True)]
             server = "/".join(location.path.split("/")[:3]) if location.is_url else ""
             if server not in self._searches:
-                self._searches[server] = Search(store_of(location.path), self._reader.recognises)
+                self._searches[server] = TableSearch(
+                    store_of(location.path), self._reader.recognises
+                )
             return self._searches[server].find(location)
 
     def _open_each(self, found: Sequence[Found]) -> Iterator[Fragment]:

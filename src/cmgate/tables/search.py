@@ -31,7 +31,7 @@ class Found:
     is_copy: bool = False  # of what came through a pipe
 
 
-class Search:
+class TableSearch:
     """Looks for tables in one store."""
 
     def __init__(self, store: Store, is_table: Callable[[bytes], bool]) -> None:

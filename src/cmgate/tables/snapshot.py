@@ -11,7 +11,7 @@ from cmgate.tables.scratch import Scratch
 from cmgate.tables.stores.store import REQUESTS, Store
 
 
-class _Version(NamedTuple):
+class _FileVersion(NamedTuple):
     store: Store
     origin: Origin
     value: Hashable
@@ -26,7 +26,7 @@ class Snapshot:
         self.unread_files = 0  # in partitions that the run's filters rule out
         self._scratch = scratch
         self._paths: list[str] = []
-        self._versions: list[_Version] = []
+        self._versions: list[_FileVersion] = []
 
     @property
     def files(self) -> list[str]:
@@ -40,7 +40,7 @@ class Snapshot:
 
     def add(self, store: Store, origin: Origin) -> None:
         """Call this before any of the file is read."""
-        self._versions.append(_Version(store, origin, store.version(origin.path)))
+        self._versions.append(_FileVersion(store, origin, store.version(origin.path)))
         self._paths.append(origin.path)
 
     def add_names(self, paths: Iterable[str]) -> None:
@@ -58,7 +58,7 @@ class Snapshot:
                 list(pool.map(_confirm, remote))
 
 
-def _confirm(version: _Version) -> None:
+def _confirm(version: _FileVersion) -> None:
     store, origin, before = version
     with reading(origin):
         try:

@@ -38,7 +38,7 @@ def open_delta(
     store: Store, origin: Origin, reader: Reader, pruning: Pruning
 ) -> Sequence[LakeFragment]:
     try:
-        version = _Version(store, origin)
+        version = _DeltaVersion(store, origin)
         files = version.files
         if store.remote and version.keys and files:
             files = pruning.kept(files, version.partitions)
@@ -51,7 +51,7 @@ def open_delta(
         raise unreadable(origin, error, f"Check the table's {DELTA.log} folder.") from None
 
 
-class _Version:
+class _DeltaVersion:
     """The table as it was when this object was made."""
 
     def __init__(self, store: Store, origin: Origin) -> None:
@@ -151,7 +151,7 @@ class _LocalDelta(LakeFragment):
     and ends the INT96 times that Spark writes in the year 2262.
     """
 
-    def __init__(self, origin: Origin, version: _Version, reader: Reader) -> None:
+    def __init__(self, origin: Origin, version: _DeltaVersion, reader: Reader) -> None:
         super().__init__(origin, version.files, version.scan, reader)
         self._whole = ConvertedFragment(origin, version.whole, wanted=reader.wanted)
         self._whole.rows = self.rows

@@ -3,7 +3,7 @@
 import os
 from functools import lru_cache
 
-from cmgate.errors import ConfigError
+from cmgate.errors import DataError
 from cmgate.storage.location import Location
 from cmgate.tables.stores.aws import Aws
 from cmgate.tables.stores.azure import Azure
@@ -21,12 +21,12 @@ _VARIABLES = ("AWS_", "AZURE_", "GOOGLE_", "HOME")
 def cloud_of(location: Location) -> Cloud:
     """The clients of the address's bucket. They are kept while the environment stays the same."""
     if location.scheme not in _CLOUDS:
-        raise ConfigError(
+        raise DataError(
             f"cmgate cannot read {location.name}. It reads addresses that start with s3://, gs://,"
             " az://, abfss:// or https://. For other storage, use Spark and --table."
         )
     if location.safe != location.given and "***" not in location.safe:
-        raise ConfigError(
+        raise DataError(
             f"The address of {location.name} holds a password or a signature. Put the credentials"
             " in the environment, or give a signed https:// address."
         )

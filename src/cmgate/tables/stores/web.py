@@ -50,7 +50,7 @@ class WebServer(Store):
     def open(self, path: str) -> Any:
         import pyarrow
 
-        return pyarrow.PythonFile(_Ranges(path, self._ranged_size(path) or 0), mode="r")
+        return pyarrow.PythonFile(_RangedFile(path, self._ranged_size(path) or 0), mode="r")
 
     def stream(self, path: str) -> IO[bytes]:
         return io.BufferedReader(_Body(_get(path)))
@@ -114,7 +114,7 @@ class _Body(io.RawIOBase):
         super().close()
 
 
-class _Ranges(io.RawIOBase):
+class _RangedFile(io.RawIOBase):
     """A file of which each read fetches just that part."""
 
     def __init__(self, url: str, size: int) -> None:
