@@ -125,6 +125,8 @@ def run_notes(result: "RunResult") -> list[str]:
     notes = [ESTIMATES] if run.get("estimated") else []
     if not run.get("labelled", True) and not notes:
         notes.append("There are no labels, so this shows what was predicted, not what was right.")
+        if run.get("command") == "audit":
+            notes[-1] += " If the table has labels, name their column with --label."
     if selected := _selection(result):
         notes.append(selected)
     if rows and "clusters" in rows:
