@@ -12,7 +12,7 @@ from cmgate.expressions.rules import Rule
 from cmgate.expressions.sql import named_columns
 from cmgate.gate.model import Gate
 from cmgate.planning.main_scan import filters, keeping
-from cmgate.validation.schema import validate_columns
+from cmgate.validation.columns import validate_columns
 
 _MATCHED = "cmgate:matched"
 

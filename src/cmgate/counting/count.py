@@ -24,7 +24,7 @@ MOST_COUNTED = 1e18  # by a `count` column in all, which leaves room in 64-bit i
 _ROUGH_TOTAL = ("rough total", ())  # of the `count` column, in floats, which cannot wrap
 _ROUGH = "rough count"
 _SMALL_TABLE = 200_000
-_BATCH_ROWS = 4_000_000
+_BATCH_ROWS, _BATCH_BYTES = 4_000_000, 100_000_000  # a batch has the larger of the two
 _STORED = "stored"
 _TEXT = pl.Categorical(pl.Categories("text", "cmgate"))  # shared, so that tallies merge by code
 
@@ -160,10 +160,12 @@ class _Count:
 
 def _batches(rows: pl.LazyFrame) -> Iterator[pl.LazyFrame]:
     """One scan for several tallies. Left to share it, Polars would buffer all of its rows."""
-    batch = None
-    for batch in rows.collect_batches(
-        chunk_size=_BATCH_ROWS, maintain_order=False, engine="streaming"
-    ):
+    types, size, batch = rows.collect_schema(), _BATCH_ROWS, None
+    if not any(dtype.is_nested() or dtype == pl.String for dtype in types.values()):
+        # Each batch builds its tallies anew, so narrow rows go in larger ones.
+        width = pl.DataFrame(schema=types).clear(1000).estimated_size() / 1000
+        size = max(size, int(_BATCH_BYTES / max(width, 4)))
+    for batch in rows.collect_batches(chunk_size=size, maintain_order=False, engine="streaming"):
         yield batch.lazy()
     if batch is None:
         yield rows.clear()

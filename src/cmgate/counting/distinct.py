@@ -12,7 +12,7 @@ from cmgate.expressions.rules import Value
 from cmgate.planning.plan import Plan, columns_of
 
 EXACT_UP_TO = 200_000  # hashes kept; past it, the standard error is about 0.2%
-_BATCH_ROWS = 4_000_000
+_BATCH_ROWS = 1_000_000
 _LOWEST = ("lowest hashes", ())
 
 
@@ -37,11 +37,8 @@ class _LowestHashes:
         lowest, ceiling = pl.Series("hash", [], pl.UInt64), 2**64 - 1
         batches = hashes.collect_batches(chunk_size=_BATCH_ROWS, maintain_order=False)
         for (batch,) in batches:
-            lowest = _lowest(lowest.append(batch.filter(batch <= ceiling)))
+            lowest.append(batch.filter(batch <= ceiling))
+            lowest = lowest.unique().sort().head(EXACT_UP_TO + 1)
             if len(lowest) > EXACT_UP_TO:
                 ceiling = lowest[-1]
         return {_LOWEST: Tally(("hash",), lowest.to_frame())}
-
-
-def _lowest(hashes: pl.Series) -> pl.Series:
-    return hashes.to_frame().lazy().unique().sort("hash").head(EXACT_UP_TO + 1).collect()["hash"]

@@ -91,7 +91,8 @@ def choose_layout(
         if name not in uncoded
     }
     in_batches = len(groups) > 1 and not apart
-    if in_batches or not 0 < files <= _FILES_WITH_RANGES:
+    # Beside text, Polars packs integers at their full width.
+    if in_batches or uncoded or not 0 < files <= _FILES_WITH_RANGES:
         narrow |= _small_integers(keys, seen)
     return Layout(groups, narrow, uncoded, apart)
 

@@ -9,7 +9,7 @@ from cmgate.counting.engine import Join, RepeatedIds
 from cmgate.counting.ids import comparable
 from cmgate.dataset.source import Source
 from cmgate.errors import DataError, counted, listing, private
-from cmgate.validation.schema import validate_columns
+from cmgate.validation.columns import validate_columns
 
 
 def joined(

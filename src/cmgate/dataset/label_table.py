@@ -11,7 +11,7 @@ from cmgate.expressions.names import column, find_column
 from cmgate.expressions.rules import Rule, unless
 from cmgate.planning.main_scan import LISTED
 from cmgate.planning.plan import columns_of
-from cmgate.validation.schema import validate_columns
+from cmgate.validation.columns import validate_columns
 
 
 def with_labels(source: Source, labels: Source, label: str) -> Source:
