@@ -16,7 +16,7 @@ from cmgate.metrics.definition import Need, Wanted
 from cmgate.metrics.evaluate import aligned, entry_values, estimates
 from cmgate.metrics.intervals.bounds import Clustering, Floats, Margin, Widened, floats
 from cmgate.metrics.intervals.clusters import clustering, sizes
-from cmgate.metrics.intervals.margins import has_moments, margin_of
+from cmgate.metrics.intervals.margins import has_moments, margin_of, paired_margin_of
 from cmgate.metrics.registry import find
 from cmgate.result.run_result import Curve, Cutoff, CutoffProposal, Junk
 
@@ -124,6 +124,20 @@ class Evaluation:
                 margin, value, self.refitted(wanted, of), wanted.metric.range
             )
         return margin if rows is None else margin[rows["entry"].to_numpy()]
+
+    def change_margin(
+        self, baseline: "Evaluation", wanted: Wanted, of: str | None
+    ) -> Margin | None:
+        """For each of the estimates, that of its change from a paired baseline, if it is known."""
+
+        def paired() -> Margin | None:
+            entries, sides = self.estimates(wanted, of), (self.counts, baseline.counts)
+            margin = paired_margin_of(sides, wanted, self.classes.task, of, entries)
+            if margin is None or self.counts.by_bucket is None or wanted.metric.value is None:
+                return margin
+            return margin.clustered(clustering(self.counts, wanted, of, entries, baseline.counts))
+
+        return self._once(("change", baseline, wanted.key, of), paired)
 
     def refitted(self, wanted: Wanted, of: str | None) -> Floats:
         """The estimates' values, with a row for each refit of the calibration."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import polars as pl
 
@@ -136,9 +135,3 @@ def farthest(position: pl.Expr, classes: pl.Expr | int) -> pl.Expr:
 def difference(whole: pl.Expr, part: pl.Expr) -> pl.Expr:
     """`whole - part`, where what is left may be rounding noise in sums of weights."""
     return pl.when(whole - part > whole * 1e-13).then(whole - part).otherwise(0.0)
-
-
-def __getattr__(name: str) -> Any:
-    from cmgate.metrics import summing
-
-    return getattr(summing, name)

@@ -8,7 +8,8 @@ from typing import Any
 import polars as pl
 
 from cmgate.errors import ConfigError, quoted, suggestion
-from cmgate.metrics.counts import CELLS, difference, farthest
+from cmgate.metrics import agreement
+from cmgate.metrics.counts import CELLS
 from cmgate.metrics.definition import (
     AVERAGES,
     MULTILABEL,
@@ -33,8 +34,7 @@ from cmgate.metrics.intervals.methods import cells, proportion
 from cmgate.metrics.score_entries import SCORE_METRICS
 
 tp, fp, fn, tn = map(pl.col, CELLS)
-_actual, _predicted = tp + fn, tp + fp
-_position = pl.col("position").cast(pl.Float64)
+_actual = tp + fn
 
 _WITHOUT_LABELS: dict[str, Any] = {
     "needs": frozenset({"prediction"}),
@@ -72,47 +72,6 @@ def _share(name: str, hit: str, miss: str, support: Support = ROWS, **more: Any)
 
 def _f_beta(beta: float) -> pl.Expr:
     return divide((1 + beta**2) * tp, (1 + beta**2) * tp + beta**2 * fn + fp)
-
-
-def _agreement() -> tuple[pl.Expr, pl.Expr, pl.Expr]:
-    """The total, the agreement expected by chance, and the agreement beyond it, both x total."""
-    total, chance = _actual.sum(), (_actual * _predicted).sum()
-    return total, chance, tp.sum() * total - chance
-
-
-def _mcc(_: float) -> pl.Expr:
-    total, _chance, excess = _agreement()
-    invalid = difference(total, _predicted.sum())  # one more class among the predictions
-    of_labels = difference(total**2, (_actual**2).sum())
-    of_predictions = difference(total**2, (_predicted**2).sum() + invalid**2)
-    return divide(excess, (of_labels * of_predictions).sqrt())
-
-
-def _kappa(_: float) -> pl.Expr:
-    total, chance, excess = _agreement()
-    return divide(excess, difference(total**2, chance))
-
-
-def _weighted_kappa(off_by: pl.Expr, from_predictions: pl.Expr, power: int) -> pl.Expr:
-    """`from_predictions` adds up how far each class is from all the valid predictions."""
-    invalid = difference(_actual.sum(), _predicted.sum())
-    worst = farthest(_position, pl.col("labels")) ** power
-    by_chance = (_actual * (from_predictions + invalid * worst)).sum()
-    return 1 - divide(off_by.sum() * _actual.sum(), by_chance)
-
-
-def _kappa_linear(_: float) -> pl.Expr:
-    # The classes are in order, so running totals split the predictions into lower and higher.
-    signed = (2 * mass.cum_sum() - mass.sum() for mass in (_predicted, _predicted * _position))
-    rows, positions = signed
-    return _weighted_kappa(pl.col("off_by"), _position * rows - positions, power=1)
-
-
-def _kappa_quadratic(_: float) -> pl.Expr:
-    centre = divide((_predicted * _position).sum(), _predicted.sum()).fill_null(0)
-    squares = (_position - centre) ** 2
-    distances = squares * _predicted.sum() + (squares * _predicted).sum()
-    return _weighted_kappa(pl.col("off_by_squared"), distances, power=2)
 
 
 def _ordinal_kappa(name: str, penalty: str, value: Formula) -> Metric:
@@ -160,7 +119,7 @@ METRICS: tuple[Metric, ...] = (
         "mcc",
         "Matthews correlation of labels and predictions",
         "across",
-        _mcc,
+        agreement.mcc,
         range=(-1.0, 1.0),
         lacking=ONE_CLASS,
         silence=_CONSTANT,
@@ -171,14 +130,16 @@ METRICS: tuple[Metric, ...] = (
         "kappa",
         "Cohen's kappa: agreement beyond chance",
         "across",
-        _kappa,
+        agreement.kappa,
         range=(-1.0, 1.0),
         lacking=ONE_CLASS,
         evidence=methods.CORRELATION,
         tasks=SINGLE_LABEL,
     ),
-    _ordinal_kappa("linear", "how many classes off it is", _kappa_linear),
-    _ordinal_kappa("quadratic", "the square of how many classes off it is", _kappa_quadratic),
+    _ordinal_kappa("linear", "how many classes off it is", agreement.kappa_linear),
+    _ordinal_kappa(
+        "quadratic", "the square of how many classes off it is", agreement.kappa_quadratic
+    ),
     Metric(
         "total_cost",
         "sum of `costs`, each times its row's weight",
@@ -223,7 +184,6 @@ METRICS: tuple[Metric, ...] = (
         "total",
         lambda _: divide(fp + fn, pl.col("total") * pl.col("labels")),
         "lower",
-        evidence=methods.ROW_MEAN,
         tasks=MULTILABEL,
     ),
     replace(

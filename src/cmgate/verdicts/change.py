@@ -12,8 +12,7 @@ from cmgate.matrices.evaluation import Comparison, Evaluation, as_intervals
 from cmgate.metrics.definition import Wanted
 from cmgate.metrics.intervals import differences
 from cmgate.metrics.intervals.bounds import Bound, Margin, Moments, Widened, floats
-from cmgate.metrics.intervals.clusters import clustering
-from cmgate.metrics.intervals.margins import has_moments, paired_margin_of
+from cmgate.metrics.intervals.margins import has_moments
 from cmgate.verdicts.absences import classes_lost_from_average, lost_since_baseline
 from cmgate.verdicts.entries import Entries, beside, bounded, estimated, their, with_every_class
 from cmgate.verdicts.limits import Limit
@@ -123,8 +122,7 @@ def _paired(
     wanted = limit.wanted
     if not wanted.has_interval:
         return Entries(frame)
-    estimates, sides = candidate.estimates(wanted, of), (candidate.counts, baseline.counts)
-    margin = paired_margin_of(sides, wanted, candidate.classes.task, of, estimates)
+    margin = candidate.change_margin(baseline, wanted, of)
     if margin is None:
         return bounded(
             frame,
@@ -134,8 +132,6 @@ def _paired(
                 own, baseline.margin(wanted, of, their(rows))
             ),
         )
-    if candidate.counts.by_bucket and wanted.metric.value is not None:
-        margin = margin.clustered(clustering(sides[0], wanted, of, estimates, sides[1]))
     margin_of = _with_refits(margin, wanted, candidate, baseline, of)
     return Entries(
         frame,

@@ -16,7 +16,7 @@ from cmgate.metrics.intervals.bounds import Bound, Margin
 from cmgate.result.frames import CHECKS
 from cmgate.verdicts.limits import Limit
 from cmgate.verdicts.phrases import naming, quantity
-from cmgate.verdicts.selection import covered, matching, meant  # noqa: F401
+from cmgate.verdicts.selection import covered
 
 _AS_IN_RESULTS = (
     *("by", "values", "label", "class", "ends"),
