@@ -32,6 +32,11 @@ def test_a_gate_without_labels():
         )
 
 
+def test_scores_alone_give_nothing_to_measure():
+    with pytest.raises(ConfigError, match="--label"):
+        audit(UNLABELLED.drop("pred"), score="s")
+
+
 def test_without_labels_only_classes_can_tell_junk():
     frame = pl.DataFrame({"pred": ["a", "b", "c", "I think so"]})
     config = gate({"metric": "invalid_rate", "max": 0.1}, columns={"prediction": "pred"})

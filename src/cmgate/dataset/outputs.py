@@ -47,6 +47,11 @@ def read_outputs(source: Source, gates: Sequence[Gate]) -> tuple[Source, Outputs
         else _model_of_lists(own, reader, naming, column)
         for own, column in zip(gates, given, strict=True)
     ]
+    if not (label or models[0].predicted or gate.estimate_from):
+        raise ConfigError(
+            f"{reader.table} gives scores, but neither labels nor predictions. Name the column of"
+            " true classes with --label, or make predictions with --cutoff."
+        )
     return source, Outputs(
         label=label.key if label else None,
         labelled=_labelled(label, gate, naming),

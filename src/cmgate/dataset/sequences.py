@@ -28,7 +28,7 @@ def by_position(
             " items are written as text, set `separator`."
         )
     scored = {own.columns.score for own in gates if isinstance(own.columns.score, str)}
-    scores = [reader.read(name).as_list() for name in sorted(scored)]
+    scores = [reader.scores(name).as_list() for name in sorted(scored)]
     lists += [column for column in scores if isinstance(column.dtype, pl.List)]
     if not lists:
         raise ConfigError(f"{gate.locate('lists')}no column of the gate holds lists. Remove it.")

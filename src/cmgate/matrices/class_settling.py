@@ -1,5 +1,6 @@
 """Settling the classes from the values that a scan found, and saying what does not fit them."""
 
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
@@ -182,27 +183,24 @@ def _label_fix(outputs: Outputs, labels: pl.Series, classes: Classes) -> str:
 
 
 def _renaming(first: pl.Series, second: pl.Series) -> str:
-    """The fix, if one side numbers the classes that the other names."""
+    """The fix, if one side has numbers for the classes, or a prefix before their names."""
     if first.is_empty() or second.is_empty() or set(first) & set(second):
         return ""
-    numbered = [side for side in (first, second) if side.str.contains(_NUMBERED).all()]
-    if not numbered:
+    for long, short in ((first, second), (second, first)):
+        endings = long.str.extract(r"^.*[_ -]([^_ -]+)$").zip_with(
+            ~long.str.starts_with("__label__"), long.str.strip_prefix("__label__")
+        )
+        if not endings.has_nulls() and set(endings) & set(short):
+            pairs = [f"{old}={new}" for old, new in sorted(zip(long, endings, strict=True))]
+            flag = shlex.quote(",".join([*pairs[:3], *(["..."] if pairs[3:] else [])]))
+            example = private(f" {flag}") if len(flag) < 200 and flag.isprintable() else ""
+            return f"Rename one side's classes with `class_names` (--class-names{example})."
+    if not any(side.str.contains(_NUMBERED).all() for side in (first, second)):
         return ""
-    if len(numbered) == 2:
-        prefixed = max(numbered, key=lambda side: side.str.len_chars().sum())
-        pairs = [
-            f"{name}={number}" for name, number in _with_numbers(prefixed)[:3] if name != number
-        ]
-        example = ",".join(pairs) or "0=a,1=b"
-        return f"Rename one side's classes with `class_names` (--class-names {example})."
     return (
         "One side numbers the classes. Name 0, 1, 2 and so on with `class_names` (--class-names"
         " first,second,third), or give the model's config.json there."
     )
-
-
-def _with_numbers(names: pl.Series) -> list[tuple[str, str]]:
-    return sorted(zip(names, names.str.extract(r"(\d+)$"), strict=True))
 
 
 def _no_shared_class(label: str, labels: pl.DataFrame, column: str, found: pl.DataFrame) -> str:

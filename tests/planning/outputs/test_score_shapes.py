@@ -37,6 +37,7 @@ BY_POSITION = {
     "python text": lambda row: str([np.float64(value) for value in row]),
     "tuple text": lambda row: str(tuple(row)),
     "sql array": lambda row: "{" + ",".join(map(str, row)) + "}",
+    "bare text": lambda row: ",".join(map(str, row)),
     "batch of one": lambda row: [row],
     "column vector": lambda row: [[value] for value in row],
     "spark": dense,
@@ -94,6 +95,14 @@ def test_scores_by_class(shape):
 def test_a_column_of_classes_beside_one_of_scores(order):
     names, scores = zip(*(zip(*order(row), strict=True) for row in SCORES.tolist()), strict=True)
     assert_right(measured(table(NAMED_LABELS, list(map(list, names)), s=list(map(list, scores)))))
+
+
+def test_scores_as_fasttext_prints_them():
+    cells = [" ".join(f"__label__{n} {p}" for n, p in falling(row)) for row in SCORES.tolist()]
+    frame = table(NAMED_LABELS, s=cells)
+    with pytest.raises(DataError, match="--class-names __label__billing=billing,"):
+        audit(frame, score="s")
+    assert_right(measured(frame, class_names={f"__label__{name}": name for name in NAMES}))
 
 
 def test_a_ranking_beside_a_vector():
@@ -249,6 +258,7 @@ def test_only_the_evaluated_rows_show_the_shape():
         (table(LABELS, [f"LABEL_{c}" for c in LABELS]), {}, "--class-names LABEL_0=0,"),
         (table(LABELS, s=SCORES), {"score": "s", "classes": [0, 1]}, "3 values in a row"),
         (table(LABELS, s=np.log(SCORES)), {"score": "s", "metric": ["log_loss"]}, "--logits"),
+        (table([0, 1], s=['{"a": 1}', '{"a": {"b": 1}}']), {"score": "s"}, "no scores that can"),
         (table(LABELS, s=[["a", "b"]] * 80), {"score": "s"}, "no scores that can be read"),
     ],
 )

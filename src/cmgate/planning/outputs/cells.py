@@ -10,7 +10,7 @@ from cmgate.expressions.columns import Columns
 from cmgate.expressions.rules import Rule
 from cmgate.expressions.values import is_text
 from cmgate.gate.model import Gate
-from cmgate.planning.outputs.text_cells import are_nested, parse_cells
+from cmgate.planning.outputs.text_cells import are_nested, parse_bare_scores, parse_cells
 from cmgate.planning.plan import Key, columns_of
 
 FIRST_ROWS = 1000
@@ -87,6 +87,14 @@ class CellReader:
         if name not in self._read:
             self._read[name] = self._cells(name)
         return self._read[name]
+
+    def scores(self, name: str) -> Cells:
+        """As `read`, and text with several scores but no brackets is a list too."""
+        cells = self.read(name)
+        if not is_text(cells.dtype):
+            return cells
+        parsed = parse_bare_scores(cells.expr.cast(pl.String), cells.sample.cast(pl.String))
+        return cells if parsed is None else cells.becomes(parsed)
 
     def classes(self, name: str) -> Cells:
         """A column of classes. It is a list if it is an array, or text with a `separator`."""

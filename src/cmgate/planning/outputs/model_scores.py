@@ -48,7 +48,7 @@ def read_scores(
         return None
     if isinstance(named, dict):
         return _of_columns(named, reader, naming)
-    cells = reader.read(named)
+    cells = reader.scores(named)
     if not cells.dtype.is_nested():
         number = _number(reader, named)
         return StoredScores(_one(named, number.expr, number.dtype), number.rules)

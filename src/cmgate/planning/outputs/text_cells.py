@@ -50,6 +50,19 @@ def parse_cells(text: pl.Expr, sample: pl.Series) -> pl.Expr:
     return _items(enclosed, unquoted)
 
 
+def parse_bare_scores(text: pl.Expr, sample: pl.Series) -> pl.Expr | None:
+    """Several scores without brackets: `0.1,0.9`, or as fastText prints them, `a 0.9 b 0.1`."""
+    numbers = rf"^\s*(?:{_NUMBER})(?:[,;\s]+(?:{_NUMBER}))+\s*$"
+    # With two decimal points it is not one number, whatever separates its thousands.
+    if mostly(sample.str.contains(numbers) & sample.str.contains(r"\..*\.")):
+        return pl.when(text.str.contains(numbers)).then(text).str.extract_all(_NUMBER)
+    pairs = rf"^(?:\s*__label__\S+\s+(?:{_NUMBER}))+\s*$"
+    if mostly(sample.str.contains(pairs)):
+        words = pl.when(text.str.contains(pairs)).then(text).str.extract_all(r"\S+")
+        return pl.struct(labels=words.list.gather_every(2), scores=words.list.gather_every(2, 1))
+    return None
+
+
 def _spark_vectors(text: pl.Expr) -> pl.Expr:
     sparse = text.str.replace(_SPARSE_VECTOR, '{"type":0,"size":${1},"indices":${2},"values":${3}}')
     either = sparse.str.replace(r"^\s*(\[.*\])\s*$", '{"type":1,"values":${1}}')
@@ -102,7 +115,10 @@ def _decoded(text: pl.Expr, sample: pl.Series) -> pl.Expr | None:
     for as_json in (_valid, lambda cell: _valid(_python_as_json(cell))):
         cells = sample.to_frame().select(as_json(pl.first())).to_series()
         if mostly(cells.is_not_null()):
-            dtype = cells.str.json_decode(infer_schema_length=None).dtype
+            try:
+                dtype = cells.str.json_decode(infer_schema_length=None).dtype
+            except pl.exceptions.ComputeError:  # the cells have no one type
+                return None
             return as_json(text).str.json_decode(_widened(dtype))
     return None
 
