@@ -174,7 +174,7 @@ SCORE_METRICS: tuple[Metric, ...] = (
         "chance that a positive outscores a negative, ties counting half",
         at_point=lambda _: _AUC,
         influence=_placements,
-        fading=1.0,
+        fading=2.0,
         paired_fading=3.0,
         support=Support(pl.min_horizontal(POSITIVES.rows, NEGATIVES.rows), "rarer-class row"),
         lacking=ONE_CLASS,

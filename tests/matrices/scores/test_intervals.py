@@ -49,3 +49,13 @@ def test_a_small_paired_drop_is_significant():
 def test_bounds_miss_no_more_often_than_they_say(setting):
     for case, shares in misses(setting, runs=300).items():
         assert max(shares) <= 0.085, case  # 5%, and the noise of 300 runs
+
+
+@pytest.mark.parametrize("limit", [{"min": 0.99}, {"max_regression": 0.01}])
+def test_perfect_separation_leaves_room_for_a_rare_miss(limit):
+    """A model that ranks 1% of positives last gets all of 200 right in one run out of eight."""
+    frame = pl.DataFrame(
+        {"label": [0, 1] * 200, "score": [0.1, 0.9] * 200, "old": [0.2, 0.8] * 200}
+    )
+    found = entries(frame, {"metric": "roc_auc", **limit, **PROVEN}, **PAIRED)
+    assert found["status"].item() == "fail"

@@ -15,7 +15,8 @@ from cmgate.metrics.definition import Wanted
 from cmgate.metrics.score_entries import ScoreMetric
 
 _worth, _squares = pl.col("worth"), pl.col("squares")
-_FEW = 12  # independent rows or clusters; with no more, their spread says little of the next one
+# Independent rows or clusters. With no more, their spread says little of the next one.
+_FEW, _FEW_PAIRS = 80, 12
 # Influences have heavy tails, so their variance is as unsteady as that of fewer normal values.
 _ROWS_PER_DEGREE, _FULL_DEGREES = 4, 14
 
@@ -59,8 +60,8 @@ def moments(of: Sensitivity, sums: pl.DataFrame, change: bool) -> pl.DataFrame:
         freedom = pl.min_horizontal(_worth, "buckets") - 1
     else:
         frame, freedom = units.join(sums, on="id", how="left").fill_null(0), _worth - 1
-    fading = (_FEW / _worth).clip(0, 1) ** (metric.paired_fading if change else metric.fading)
-    variance, leap = _squares + pl.col("unseen"), metric.reach * fading / _worth
+    variance = _squares + pl.col("unseen")
+    leap = metric.reach * _fading(metric, change) / _worth
     # Noise in a sum adds to its size: by sqrt(2 / pi) standard deviations, if its truth is 0.
     bias = (2 / pi * pl.col("folded") * _squares).sqrt()
     columns = {"variance": variance, "skew": pl.col("cubes"), "leap": leap, "bias": bias}
@@ -69,6 +70,15 @@ def moments(of: Sensitivity, sums: pl.DataFrame, change: bool) -> pl.DataFrame:
     columns["df"] = pl.max_horizontal(freedom / _ROWS_PER_DEGREE, freedom.clip(1, _FULL_DEGREES))
     named = {moment(of.wanted.key, name, change): value for name, value in columns.items()}
     return frame.filter(_worth > 0).select("id", **named)
+
+
+def _fading(metric: ScoreMetric, change: bool) -> pl.Expr:
+    """How much is left of the allowance for one more bad row. It stays where the rows show next to
+    no spread, as when a score parts the classes perfectly."""
+    few, power = (_FEW_PAIRS, metric.paired_fading) if change else (_FEW, metric.fading)
+    spread = _squares * _worth**2  # about 1 for each row that is badly wrong
+    unspread = (spread < 1e-12).cast(pl.Float64) if change else 1 / (1 + (20 * spread) ** 2)
+    return pl.max_horizontal((few / _worth).clip(0, 1) ** power, unspread)
 
 
 def _of_buckets(sums: pl.DataFrame) -> pl.DataFrame:
