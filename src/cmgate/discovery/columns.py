@@ -17,6 +17,7 @@ from cmgate.expressions.dates import are_times
 from cmgate.expressions.names import find_column, folded
 from cmgate.expressions.numbers import are_numbers
 from cmgate.expressions.rules import Rule, Value
+from cmgate.planning.added_columns import is_added
 from cmgate.planning.main_scan import LISTED, segment_key
 from cmgate.planning.plan import Key
 
@@ -94,7 +95,7 @@ def _leaves(schema: Mapping[str, object], prefix: str = "") -> Iterator[str]:
     for name, dtype in schema.items():
         if isinstance(dtype, pl.Struct):
             yield from _leaves(dtype.to_schema(), f"{prefix}{name}.")
-        elif not (name == LISTED or name.startswith("cmgate:") or name.endswith(" (baseline)")):
+        elif not (name == LISTED or is_added(name) or name.endswith(" (baseline)")):
             yield prefix + name
 
 

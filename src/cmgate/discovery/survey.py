@@ -11,13 +11,13 @@ from cmgate.counting.tally import MAX, Tallies, Tally
 from cmgate.discovery.target import Side
 from cmgate.explain.table_columns import within_calendar
 from cmgate.expressions.values import is_text
+from cmgate.matrices.row_outcomes import ACTUAL, PREDICTED
 from cmgate.matrices.single_label import SingleLabel
-from cmgate.planning.main_scan import SIDES
 from cmgate.planning.plan import Plan, columns_of
 
 _SAMPLE_ROWS = 20_000
 _SAMPLE, _DISTINCT = ("sample", ()), ("distinct", ())
-_OUTCOMES = ("actual", SIDES[0])
+_OUTCOMES = {"actual": ACTUAL, "predicted": PREDICTED}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ def survey(side: Side, names: Sequence[str]) -> Survey:
             values[f"c{i}"] = within_calendar(value.expr, value.dtype)
     more = {"stands for": plan.measures.get("count", pl.lit(1))}
     if isinstance(side.scan.outcomes, SingleLabel):
-        more |= {name: pl.col(f"cmgate:{name}") for name in _OUTCOMES}
+        more |= _OUTCOMES
     else:
         plan = replace(plan, derived={})
     stored = _stored(side)

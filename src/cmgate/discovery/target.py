@@ -11,7 +11,7 @@ from cmgate.errors import ConfigError, listing, quoted
 from cmgate.gate.model import Gate
 from cmgate.matrices.classes import Classes
 from cmgate.matrices.evaluation import Evaluation
-from cmgate.matrices.row_outcomes import Outcomes, outcomes_of
+from cmgate.matrices.row_outcomes import ACTUAL, Outcomes, outcomes_of
 from cmgate.matrices.scanned import ScannedTable
 from cmgate.metrics.counts import STEP
 from cmgate.metrics.definition import Metric, Wanted
@@ -21,7 +21,6 @@ from cmgate.planning.main_scan import SIDES
 from cmgate.planning.plan import ROWS, Key, Plan
 
 STATE = "state"
-_ACTUAL = "cmgate:actual"
 
 
 def _share_of(metric: Metric) -> Metric:
@@ -113,7 +112,7 @@ class Side:
             target.kind(_cells(outcomes, side, position)) for side in SIDES[: len(scan.models)]
         )
         state = first if is_baseline else sum(second, start=first * 3)
-        state = pl.when(pl.col(_ACTUAL).is_not_null()).then(state)
+        state = pl.when(ACTUAL.is_not_null()).then(state)
         plan = Plan(
             where=scan.plan.where,
             window=scan.plan.window,

@@ -20,9 +20,10 @@ from cmgate.pipeline.opening import open_predictions
 from cmgate.pipeline.request import Request
 from cmgate.pipeline.run import measure
 from cmgate.pipeline.wanted import checked
+from cmgate.planning.added_columns import POSITION, added_column
 from cmgate.planning.score_scans import labelled
 
-_RIGHT, _LEAN, _COUNT = "cmgate:right", "cmgate:lean", "cmgate:count"
+_RIGHT, _LEAN, _COUNT = map(added_column, ("right", "lean", "count"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +51,13 @@ def pick(scan: ScannedTable, measurement: Comparison, query: Query) -> Picked:
         _RIGHT: ~outcomes.in_cell("wrong"),
         _LEAN: pl.lit(0.0) if error is None else -error.fill_null(float("-inf")) + 0.0,
     }
+    placed = {"position": pl.col(POSITION)} if POSITION in rows.schema else {}  # in a sequence
+    placed = {name: place for name, place in placed.items() if name not in shown}
     steps = [plan.kept, partial(_with_columns, outcomes.columns), *filters.steps]
-    steps.append(partial(_with_columns, keys | {_COUNT: plan.measures.get("count", pl.lit(1))}))
-    job = partial(_batches, steps, [*shown, *keys], query.limit)
+    steps.append(
+        partial(_with_columns, placed | keys | {_COUNT: plan.measures.get("count", pl.lit(1))})
+    )
+    job = partial(_batches, steps, [*shown, *placed, *keys], query.limit)
     sorter, found, counted = Sorter(list(keys), query.limit), 0, 0
     for stored, standing_for, batch in rows.gather(
         [*dict.fromkeys([*shown, *scan.plan.reads])], job

@@ -16,6 +16,7 @@ from cmgate.matrices.evaluation import Comparison, Evaluation
 from cmgate.matrices.row_outcomes import Outcomes
 from cmgate.matrices.scanned import ScannedTable
 from cmgate.metrics.counts import CELLS
+from cmgate.planning.added_columns import added_column
 from cmgate.result.run_result import PROBLEMS
 from cmgate.verdicts.entries import class_of
 from cmgate.verdicts.judge import judge
@@ -23,7 +24,7 @@ from cmgate.verdicts.limits import Limit, check_names
 from cmgate.verdicts.selection import matching, meant, value_in
 
 Filter = Callable[[pl.LazyFrame], pl.LazyFrame]
-_SEGMENT = "cmgate:segment"
+_SEGMENT = added_column("segment")
 _MISSING = ("null", "(missing)")  # as results spell a missing value
 
 

@@ -7,6 +7,7 @@ import polars as pl
 from cmgate.counting.engine import Rows
 from cmgate.errors import DataError
 from cmgate.matrices.segments import Coding
+from cmgate.planning.added_columns import is_added
 from cmgate.planning.main_scan import LISTED
 from cmgate.planning.plan import Key, Plan
 
@@ -15,7 +16,7 @@ _FIRST_DAY, _END_DAY = -719_162, 2_932_897  # of the years 1 and 10000, in days 
 
 def own_columns(rows: Rows) -> list[str]:
     """Without those that a join added for its own use."""
-    return [name for name in rows.schema if name != LISTED and not name.startswith("cmgate:")]
+    return [name for name in rows.schema if name != LISTED and not is_added(name)]
 
 
 def readable(rows: Rows, names: list[str]) -> list[str]:

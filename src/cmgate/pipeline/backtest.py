@@ -33,7 +33,7 @@ def backtest(request: Request, start: Time, end: Time, every: str) -> Iterator[R
     """A result for each time, oldest first. One with no verdict is a result with an error."""
     times = _times(parse_as_of(start), parse_as_of(end), every)
     gate = load_gate(request.config, request.settings, judging=True)
-    opened = open_predictions(gate, replace(request, as_of=times[-1]))
+    opened = open_predictions(gate, replace(request, as_of=times[-1]), one_time=False)
     gate = opened.source.gate
     demands = checked(gate, request.curves)
     baseline_at = _baselines(opened, times, demands[1])

@@ -26,7 +26,8 @@ class Opened:
     data: object  # as `opener` takes it
 
 
-def open_predictions(gate: Gate, request: Request) -> Opened:
+def open_predictions(gate: Gate, request: Request, one_time: bool = True) -> Opened:
+    """A table opened for one time may leave out partitions that its window does not reach."""
     slicings = [*(each.columns for each in request.references), *([n] for n in request.also_by)]
     gate = gate.model_copy(update={"segments": [*gate.segments, *slicings]})
     data = _data(gate, request)
@@ -34,7 +35,7 @@ def open_predictions(gate: Gate, request: Request) -> Opened:
     if _on_spark(request, data):
         data, opener = spark_opener(data, request.master, request.table)
     opener = _once(opener)
-    source = open_source(gate, data, parse_as_of(request.as_of), opener)
+    source = open_source(gate, data, parse_as_of(request.as_of), opener, prune=one_time)
     paths = data if isinstance(data, list | tuple) else [data]
     inputs = [Location(path).safe for path in paths if isinstance(path, str | os.PathLike)]
     return Opened(source, opener, inputs or [source.rows.name], data)

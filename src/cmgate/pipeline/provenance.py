@@ -6,7 +6,6 @@ from pathlib import Path
 
 from cmgate import __version__
 from cmgate.baselines.comparable import defining_settings
-from cmgate.dataset.source import model_columns
 from cmgate.errors import iso_time
 from cmgate.gate.model import Gate
 from cmgate.gate.periods import window_at
@@ -40,7 +39,7 @@ def described(
         labelled="label" in comparison.candidate.provides,
         classes_listed=bool(gate.classes or gate.class_names),
         inputs=inputs,
-        columns=_columns(gate),
+        columns=_columns(table),
         where=settings["where"],
         window=_window(table),
         cutoff=None if gate.cutoff is None else str(gate.cutoff),
@@ -55,12 +54,12 @@ def described(
     )
 
 
-def _columns(gate: Gate) -> dict[str, str]:
-    roles = gate.columns
+def _columns(table: ScannedTable) -> dict[str, str]:
+    roles, score = table.source.gate.columns, table.models[0].score
     named = {
         "label": roles.label,
         "prediction": roles.prediction,
-        "score": ", ".join(model_columns(roles)[bool(roles.prediction) :]),
+        "score": score.column if score else None,
         "weight": roles.weight,
         "count": roles.count,
         "id": ", ".join(roles.id or ()),
