@@ -1,5 +1,7 @@
 """Joins, repeats and distinct counts are exact, in ranges and whatever the hashes do."""
 
+import errno
+
 import duckdb
 import numpy as np
 import polars as pl
@@ -9,6 +11,7 @@ from polars.testing import assert_frame_equal
 from cmgate.counting import distinct, ids, lookup, repeats
 from cmgate.counting.engine import Join, RepeatedIds
 from cmgate.counting.local_engine import open_local
+from cmgate.errors import CmgateError
 from cmgate.expressions.rules import Value
 from cmgate.planning.plan import Plan
 from cmgate.tables import table as tables
@@ -126,3 +129,19 @@ def test_columns_set_beside_a_file_are_those_of_the_join(
     assert (
         both.repeats(ID).ids == left["id"].drop_nulls().len() - left["id"].drop_nulls().n_unique()
     )
+
+
+def test_ids_that_outgrow_the_type_of_their_first_batch(conditions):
+    right = pl.DataFrame({"id": [*range(300), *range(2**33, 2**33 + 100)]}).with_columns(copy="id")
+    both = rows_of(right.select("id")).join(rows_of(right), Join(ID, ID, {"copy": pl.col("copy")}))
+    assert_frame_equal(both.frame(["id", "copy"]).collect().sort("id"), right)
+
+
+def test_a_full_temporary_folder_is_not_blamed_on_the_table(monkeypatch):
+    def full(**_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(repeats, "_RUN", 10)
+    monkeypatch.setattr(repeats.tempfile, "TemporaryFile", full)
+    with pytest.raises(CmgateError, match=r"no room.*TMPDIR"):
+        rows_of(pl.DataFrame({"id": range(50)})).repeats(ID)

@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 from cmgate import DataError
-from tests.synthetic import audit, cells, segment
+from cmgate.counting import lookup
+from tests.synthetic import audit, cells, random_table, segment
 
 PREDICTIONS = pl.DataFrame({"id": [1, 2, 3, 4], "pred": [1, 1, 0, 0], "p": [0.9, 0.8, 0.1, 0.2]})
 
@@ -123,3 +124,18 @@ def test_a_label_that_is_not_known_yet_is_missing_and_is_no_repeat(joined):
 def test_every_label_needs_its_time(joined, at, problem):
     with pytest.raises(DataError, match=f"labels.csv: column 'at' has 1 row .*{problem}"):
         joined(HISTORY + f"5,1,{at}\n", table={"known_at": "at", "latest_by": "at"})
+
+
+@pytest.mark.parametrize("setting", [{"_ALIGNED_FROM": 1}, {"RANGE_ROWS": 100, "_BATCH_ROWS": 40}])
+def test_a_large_join_gives_what_the_joined_table_gives(tmp_path, monkeypatch, setting):
+    for name, value in setting.items():
+        monkeypatch.setattr(lookup, name, value)
+    whole = random_table(9).with_columns(id=pl.format("m-{}", pl.int_range(300)))
+    whole.drop("label", "shop").write_parquet(tmp_path / "predictions.parquet")
+    whole.select("id", "label", "shop").reverse().write_csv(tmp_path / "labels.csv")
+    settings = {"id": "id", "score": "p1", "by": "shop", "where": "size = 1"}
+    found = audit(tmp_path / "predictions.parquet", label_table=tmp_path / "labels.csv", **settings)
+    expected = audit(whole, **settings)
+    assert found["rows"] == expected["rows"]
+    for ours, theirs in zip(found["segments"], expected["segments"], strict=True):
+        assert ours["metrics"] == pytest.approx(theirs["metrics"])

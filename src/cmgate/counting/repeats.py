@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import IO
 
 import numpy as np
@@ -11,7 +10,6 @@ from numpy.typing import NDArray
 
 from cmgate.counting.engine import Repeats
 from cmgate.counting.ids import hashed
-from cmgate.errors import CmgateError
 
 Hashes = NDArray[np.uint64]
 Repeated = tuple[Hashes, NDArray[np.int64]]  # hashes, and how often each occurs
@@ -75,7 +73,7 @@ def _equal_hashes(batches: Iterable[Hashes]) -> Iterator[Repeated]:
     if len(first) < _RUN:
         yield _repeated(first, first[:0], np.empty(0, np.int64))
         return
-    with _spill() as file:
+    with tempfile.TemporaryFile(prefix="cmgate-") as file:
         spilled = [_SpilledRun(file, first)]
         spilled += (_SpilledRun(file, run) for run in runs)
         del first
@@ -144,17 +142,3 @@ class _SpilledRun:
         places: NDArray[np.int64] = starts * hashes.itemsize + self._file.tell()
         self._file.write(hashes.data)
         return places
-
-
-@contextmanager
-def _spill() -> Iterator[IO[bytes]]:
-    try:
-        with tempfile.TemporaryFile(prefix="cmgate-") as file:
-            yield file
-    except OSError as error:
-        if error.errno is None:  # Polars could not read the table
-            raise
-        raise CmgateError(
-            f"Looking for repeated ids needs 8 bytes a row in {tempfile.gettempdir()}:"
-            f" {error.strerror}. Free some space, or set TMPDIR to another folder."
-        ) from None

@@ -30,7 +30,6 @@ __all__ = [
     "Validation",
     "broken_rules",
     "invalid",
-    "names_found",
     "repeats_sentence",
     "validate_columns",
 ]
@@ -88,7 +87,7 @@ class Validation:
         for name, expect in gate.expect.items():
             if expect.values or expect.present:
                 key = expected_key(gate, name)
-                found = names_found(tally_of(self.tallies, (key,)).frame, key)
+                found = _names_found(tally_of(self.tallies, (key,)).frame, key)
                 if expect.values:
                     problem = f"outside {listing(expect.values)}"
                     self.allow(name, found, class_names(expect.values), problem, _fix(name))
@@ -242,7 +241,7 @@ def invalid(table: str, problems: Sequence[str]) -> DataError:
     return DataError("\n- ".join([f"{table} has {len(problems)} problems:", *shown]))
 
 
-def names_found(tally: pl.DataFrame, key: str) -> pl.DataFrame:
+def _names_found(tally: pl.DataFrame, key: str) -> pl.DataFrame:
     """The `name` and `count` of each class in one key of a tally."""
     counts = tally.group_by(key).agg(pl.col("count").sum())
     name = class_name(pl.col(key), tally.schema[key]).alias("name")
