@@ -36,7 +36,7 @@ def checks(task):
     limits = cycle(LIMITS)
     for name, wanted in SPELLINGS.items():
         metric = wanted.metric
-        usable = name == wanted.name and task in metric.tasks and "score" not in metric.needs
+        usable = name == wanted.name and task in metric.tasks and metric.value
         # Averages with a method of their own, and one metric's for the general method.
         averaged = wanted.average is None or metric.averaged or metric.name == "jaccard"
         if usable and averaged and wanted.has_interval and "costs" not in metric.needs:

@@ -106,12 +106,19 @@ class Evaluation:
             ("clusters", wanted.key, of), lambda: clustering(self.counts, wanted, of, entries)
         )
 
-    def cluster_sizes(self, wanted: Wanted, of: str | None) -> Floats | None:
-        """For each of the estimates, how many of its rows a typical row's cluster has."""
-        if self.counts.by_bucket is None:
-            return None
-        entries = self.estimates(wanted, of)
-        return self._once(("sizes", wanted.key, of), lambda: sizes(self.counts, wanted, entries)[0])
+    def cluster_sizes(self, wanted: Wanted, of: str | None) -> Floats:
+        """For each of the estimates, how many of its rows may go wrong, or go missing, at once.
+
+        Of a saved result's clusters, all that is known is what their rows are worth.
+        """
+        entries, totals = self.estimates(wanted, of), self.counts.totals
+        if self.counts.by_bucket is not None:
+            key = ("sizes", wanted.key, of)
+            return self._once(key, lambda: sizes(self.counts, wanted, entries)[0])
+        if "effective_rows" not in totals:
+            return np.ones(entries.height)
+        saved = (totals["rows"] / totals["effective_rows"]).gather(entries["id"])
+        return np.fmax(saved.to_numpy(), 1.0)
 
     def margin(self, wanted: Wanted, of: str | None, rows: pl.DataFrame | None = None) -> Margin:
         """The margin of error of all the estimates, or of these rows of them."""

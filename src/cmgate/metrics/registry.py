@@ -189,8 +189,7 @@ METRICS: tuple[Metric, ...] = (
     replace(
         _ACCURACY,
         name="subset_accuracy",
-        formula="rows with every tag right / rows",
-        tasks=MULTILABEL,
+        formula="rows with every tag right / rows; with one label a row, accuracy",
     ),
     _share(
         "precision",

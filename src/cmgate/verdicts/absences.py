@@ -18,7 +18,7 @@ from cmgate.verdicts.limits import Limit
 from cmgate.verdicts.phrases import quantity
 from cmgate.verdicts.selection import meant, value_in
 
-_MOST_HINTS = 20  # the nearest spelling is slow to find
+_MOST_HINTS = 5  # the nearest spelling is slow to find
 _BEYOND_CHANCE = 1e-6
 
 

@@ -174,10 +174,7 @@ def _baseline_margin(
         margin = _borrowed(margin, own, rows)
     if has_moments(baseline.counts, wanted) or has_moments(candidate.counts, wanted):
         return margin  # those allow for clusters
-    totals, effect = baseline.counts.totals, np.ones(rows.height)
-    if "effective_rows" in totals:
-        stored = (totals["rows"] / totals["effective_rows"]).gather(rows["their_id"])
-        effect = np.fmax(effect, stored.to_numpy())
+    effect = baseline.cluster_sizes(wanted, theirs)[rows["their_entry"].to_numpy()]
     if clusters := candidate.clustering(wanted, of):
         effect = np.fmax(effect, candidate.design_effect(wanted, of)[ours])
         return margin.inflated(effect, np.fmax(effect, clusters.size[ours]), clusters.df[ours])

@@ -117,7 +117,8 @@ def estimated(
     limit: Limit, measured: Evaluation, of: str | None, segments: pl.DataFrame
 ) -> pl.DataFrame:
     """The metric in each of these segments, and whether it can be judged there."""
-    every = with_every_class(limit, measured).estimates(limit.wanted, of)
+    measured = with_every_class(limit, measured)
+    every = measured.estimates(limit.wanted, of)
     frame = segments.drop("rows").join(every, on="id", maintain_order="left_right")
     least, support = limit.check.min_support, pl.col("support")
     undefined = f"{limit.wanted.key} is undefined: " + pl.col("cause")
@@ -129,7 +130,7 @@ def estimated(
     # A segment may miss more rows than most and still meet its limit, so the rate is never taken
     # to be better than a coin's.
     usual = pl.max_horizontal("overall_miss_rate", 0.5)
-    size = _cluster_size(limit, measured, of, frame)
+    size = pl.Series(measured.cluster_sizes(limit.wanted, of)).gather(frame["entry"])
     return frame.with_columns(
         **naming(limit.check.slicing),
         skip=skip,
@@ -137,14 +138,6 @@ def estimated(
         chance=pl.when(by_model).then(usual ** (pl.col("witnesses") / size)),
         cluster_size=size,
     )
-
-
-def _cluster_size(
-    limit: Limit, measured: Evaluation, of: str | None, rows: pl.DataFrame
-) -> pl.Expr:
-    """How many of each entry's rows may go wrong, or go missing, at once."""
-    sizes = with_every_class(limit, measured).cluster_sizes(limit.wanted, of)
-    return pl.lit(1.0) if sizes is None else pl.lit(pl.Series(sizes).gather(rows["entry"]))
 
 
 def absent(

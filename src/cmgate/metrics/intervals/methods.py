@@ -65,6 +65,8 @@ def with_context(counts: Counts) -> Counts:
         **dict.fromkeys(steps, pl.col("step")),
         heavy=_usual_heavy(("total",), "step", pl.Expr.first),
     )
+    if "cost_step" in totals:
+        totals = totals.with_columns(pl.col("cost_step").max())
     return replace(counts, classes=classes, totals=totals)
 
 

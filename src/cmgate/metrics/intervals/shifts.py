@@ -150,7 +150,7 @@ def of_one_row(counts: Counts, wanted: Wanted) -> Sums:
     off_by = farthest(position, pl.col("labels"))
     right = dict.fromkeys(("total", "right", "valid"), step)
     wrong = dict.fromkeys(("total", "wrong", "valid"), step)
-    costly = {"costs": pl.col("cost_step").max()} if "cost_step" in counts.totals else {}
+    costly = {"costs": pl.col("cost_step")} if "cost_step" in counts.totals else {}
     kinds: list[tuple[Mapping[str, pl.Expr], Mapping[str, pl.Expr]]] = [
         ({"tp": step}, right),
         ({"fn": step, "off_by": step * off_by, "off_by_squared": step * off_by**2}, wrong | costly),
