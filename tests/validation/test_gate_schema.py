@@ -122,3 +122,11 @@ def test_a_repeated_id_of_any_type_is_named(dtype):
     ids = pl.Series([1, 2, 10**18, 10**18]).cast(dtype)
     with pytest.raises(DataError, match="1 id repeated on 2 rows, such as"):
         audit(TABLE.with_columns(id=ids), id="id")
+
+
+def test_a_blank_id_cannot_hide_repeats():
+    frame = pl.concat([TABLE] * 50).with_columns(id=pl.lit(""))
+    with pytest.raises(DataError, match="'id' is missing on every row"):
+        audit(frame, id="id")
+    last = pl.when(pl.int_range(200) == 199).then(1)
+    assert audit(frame.with_columns(id=last), id="id")["rows"]["evaluated"] == 200

@@ -13,7 +13,7 @@ from cmgate.counting.engine import Repeats, Rows
 from cmgate.counting.ids import identity
 from cmgate.counting.suspects import SuspectRows, fetch_suspects
 from cmgate.counting.tally import Tallies
-from cmgate.counting.totals import newest_times, traces
+from cmgate.counting.totals import newest_times, row_count, traces
 from cmgate.errors import DataError, counted, listing, private, quoted, suggestion
 from cmgate.expressions.columns import Columns
 from cmgate.expressions.names import folded
@@ -22,7 +22,7 @@ from cmgate.expressions.times import parse_duration
 from cmgate.expressions.values import class_name, class_names, segment_name
 from cmgate.gate.model import Gate
 from cmgate.planning.main_scan import expected_key
-from cmgate.planning.plan import Plan
+from cmgate.planning.plan import Plan, columns_of
 from cmgate.validation.columns import validate_columns
 from cmgate.validation.witnesses import Constraint, Demanded, column_check, failures
 
@@ -34,6 +34,7 @@ __all__ = [
     "validate_columns",
 ]
 
+_FIRST_ROWS = 100
 _MOST_PROBLEMS = 12  # in one message
 
 
@@ -104,6 +105,8 @@ class Validation:
         for names, fix in _unique_columns(gate).items():
             validate_columns(self.rows.name, columns, [(name, "single values") for name in names])
             ids = [identity(columns.get(name)) for name in names]
+            if list(names) == gate.columns.id:
+                self._some_id(rows or self.rows, names, ids)
             repeats = (rows or self.rows).repeats(ids, self.plan.evaluated)
             witnesses = _spelt(repeats)
             sentence = repeats_sentence(names, repeats, fix)
@@ -126,6 +129,18 @@ class Validation:
 
     def violations(self) -> list[str]:
         return [*failures([*self._of_rules(), *self.constraints]), *self.problems]
+
+    def _some_id(self, rows: Rows, names: Sequence[str], ids: Sequence[pl.Expr]) -> None:
+        """With no id at all, the search for repeats would judge nothing."""
+        known = pl.all_horizontal(part.is_not_null() for part in ids)
+        first = rows.peek(columns_of(ids), _FIRST_ROWS)
+        if first.is_empty() or first.filter(known).height or row_count(rows.where(known)):
+            return
+        sentence = (
+            f"column {listing(names)} is missing on every row, so it is no id. Fill it, or drop"
+            " `id` (--id)."
+        )
+        self.demand(", ".join(names), "not_nullable", pl.Series([None]), partial(_always, sentence))
 
     def _present(self, column: str, names: pl.Series, wanted: Sequence[str | None]) -> None:
         def wording(_: pl.Series) -> str:
