@@ -167,6 +167,12 @@ def entries_by_run(family, limit, comparison, segments):
     return replace(entries, frame=entries.frame.with_columns(run="class"))
 
 
+def remembering(entries):
+    """The limits differ, but the same rows are always bounded, and at only a few tails."""
+    bound = cache(entries.bound(entries.frame.filter(JUDGED, pl.col("value").is_not_null())))
+    return replace(entries, bound=lambda _: bound)
+
+
 def failures(limit, entries, among=True):
     """Whether each run that judged anything failed, in these of its entries."""
     tests = entries.frame.filter(JUDGED).group_by("run").len()["len"].min()
@@ -194,6 +200,7 @@ def rates(family, segments, runs, size=None, seed=0):
         edges = limits_at_truth(family, metric)
         (key, edge), *_ = edges.items()
         entries = entries_by_run(family, limit_at(family, metric, key, edge, ""), found, segments)
+        entries = remembering(entries)
 
         def failing(key, edge, evidence, metric=metric, entries=entries):
             return failures(limit_at(family, metric, key, edge, evidence), entries).mean()

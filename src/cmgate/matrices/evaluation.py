@@ -117,8 +117,8 @@ class Evaluation:
             return self._once(key, lambda: sizes(self.counts, wanted, entries)[0])
         if "effective_rows" not in totals:
             return np.ones(entries.height)
-        saved = (totals["rows"] / totals["effective_rows"]).gather(entries["id"])
-        return np.fmax(saved.to_numpy(), 1.0)
+        saved = (totals["rows"] / totals["effective_rows"]).fill_nan(1).fill_null(1).clip(1)
+        return saved.gather(entries["id"]).to_numpy()
 
     def margin(self, wanted: Wanted, of: str | None, rows: pl.DataFrame | None = None) -> Margin:
         """The margin of error of all the estimates, or of these rows of them."""

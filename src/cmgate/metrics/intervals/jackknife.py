@@ -126,7 +126,8 @@ class _Replicates:
     def class_rows(self) -> Positions:
         """For each class of each unit, its row in the counts."""
         first, sizes = self._class_spans
-        return np.arange(sizes.sum()) + np.repeat(first - sizes.cumsum() + sizes, sizes)
+        rows: Positions = np.arange(sizes.sum()) + np.repeat(first - sizes.cumsum() + sizes, sizes)
+        return rows
 
     def shifted(self, wanted: Wanted, times: float) -> Counts:
         """Counts with a segment for each unit, and only the columns that the metric reads."""
