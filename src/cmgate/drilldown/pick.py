@@ -59,9 +59,8 @@ def pick(scan: ScannedTable, measurement: Comparison, query: Query) -> Picked:
     )
     job = partial(_batches, steps, [*shown, *placed, *keys], query.limit)
     sorter, found, counted = Sorter(list(keys), query.limit), 0, 0
-    for stored, standing_for, batch in rows.gather(
-        [*dict.fromkeys([*shown, *scan.plan.reads])], job
-    ):
+    reads = dict.fromkeys([*shown, *scan.plan.reads, *[POSITION] * bool(placed)])
+    for stored, standing_for, batch in rows.gather(list(reads), job):
         found, counted = found + stored, counted + standing_for
         sorter.add(batch)
     notes = filters.notes
