@@ -11,10 +11,11 @@ from cmgate.errors import ConfigError
 from cmgate.expressions.rules import Rule
 from cmgate.expressions.sql import named_columns
 from cmgate.gate.model import Gate
+from cmgate.planning.added_columns import added_column
 from cmgate.planning.main_scan import filters, keeping
 from cmgate.validation.columns import validate_columns
 
-_MATCHED = "cmgate:matched"
+_MATCHED = added_column("matched")
 
 
 def pair(source: Source, other: Source, may_be_itself: bool) -> tuple[Source, Source]:

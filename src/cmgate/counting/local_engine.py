@@ -15,6 +15,7 @@ from cmgate.counting.ranking import sweep_ranges
 from cmgate.counting.repeats import find_repeats
 from cmgate.counting.tally import Tallies, merge
 from cmgate.errors import DataError
+from cmgate.planning.added_columns import added_column
 from cmgate.planning.plan import columns_of
 from cmgate.planning.score_scans import Ranking
 from cmgate.tables.formats.options import ReadOptions
@@ -22,7 +23,7 @@ from cmgate.tables.open_table import open_table
 from cmgate.tables.table import Part, Table
 
 _GLIMPSES, _GLIMPSE_ROWS = 3, 10_000
-_PLACE = "cmgate:place"
+_PLACE = added_column("place")
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,14 +13,15 @@ import polars as pl
 from cmgate.counting.engine import Join, RepeatedIds
 from cmgate.counting.ids import hashed
 from cmgate.counting.repeats import are_distinct
+from cmgate.planning.added_columns import added_column
 from cmgate.tables.scratch import Scratch
 
 RANGE_ROWS = 32_000_000  # in one hash table; a longer right side waits on disk
 _ALIGNED_FROM, _MOST_ALIGNED = 1_000_000, 120_000_000  # left rows, at 16 bytes each
 _CACHED_ROWS = 4_000_000  # with both sides in memory, small hash tables are quicker
 _BATCH_ROWS = 1_000_000
-_KEY, _CHECK, _THEIR_CHECK = "cmgate:key", "cmgate:check", "cmgate:their check"
-_LATEST, _PLACE = "cmgate:latest", "cmgate:row"
+_KEY, _CHECK, _THEIR_CHECK = added_column("key"), added_column("check"), added_column("their check")
+_LATEST, _PLACE = added_column("latest"), added_column("row")
 _CODED = pl.Categorical(pl.Categories("joined", "cmgate"))
 
 
@@ -120,7 +121,7 @@ def _keyed(rows: pl.LazyFrame, ids: Sequence[pl.Expr], hashes: bool) -> pl.LazyF
     """With the key of each row, which is null if any part of its id is."""
     if not hashes:
         return rows.with_columns(ids[0].alias(_KEY))
-    named = {f"cmgate:id {i}": part for i, part in enumerate(ids)}
+    named = {added_column(f"id {i}"): part for i, part in enumerate(ids)}
     parts = [pl.col(name) for name in named]
     known = pl.all_horizontal(part.is_not_null() for part in parts)
     keys = {_KEY: pl.when(known).then(hashed(parts)), _CHECK: hashed(parts, seed=1)}

@@ -9,10 +9,11 @@ from cmgate.counting.engine import Rows
 from cmgate.counting.tally import Tallies, Tally
 from cmgate.expressions.names import column
 from cmgate.expressions.rules import Rule
+from cmgate.planning.added_columns import added_column
 from cmgate.planning.plan import Plan, columns_of
 
 _FETCHED = 100  # rows for each rule, from each share of the table
-_EXAMPLE = "cmgate:example"
+_EXAMPLE = added_column("example")
 _COUNTS = ("counts", ())
 
 
@@ -47,7 +48,7 @@ class _Fetch:
 
     def __call__(self, frame: pl.LazyFrame) -> Tallies:
         kept = self.plan.kept(frame)
-        marks = {f"cmgate:{i}": rule.broken for i, rule in enumerate(self.rules)}
+        marks = {added_column(f"rule {i}"): rule.broken for i, rule in enumerate(self.rules)}
         counts = kept.with_columns(**marks).select(pl.col(*marks).cast(pl.Int64).sum())
         found: Tallies = {_COUNTS: Tally((), counts.collect(engine="streaming"))}
         for i, rule in enumerate(self.rules):

@@ -132,6 +132,8 @@ def _obtainable(measured: Evaluation, gate: Gate, asked: Sequence[Wanted]) -> li
     ]
     if "label" in measured.provides and not gate.abstain:
         standard = [w for w in standard if w.name != "coverage"]
+    if measured.classes.task != "multilabel":
+        standard = [w for w in standard if w.name != "subset_accuracy"]
     if len(gate.classes or ()) < 3:
         standard = [w for w in standard if "order" not in w.metric.needs]
     wanted = {w.key: w for w in (*standard, *asked, *(w.bare for w in asked))}

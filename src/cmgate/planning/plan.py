@@ -46,7 +46,7 @@ class Plan:
     rules: tuple[Rule, ...] = ()
     flags: Mapping[str, pl.Expr] = field(default_factory=dict)
     newest: Mapping[str, pl.Expr] = field(default_factory=dict)
-    # Columns that outcomes and measures share, computed once. Their names begin with "cmgate:", so
+    # Columns that outcomes and measures share, computed once. They are named by `added_column`, so
     # as to hide none of the table's.
     derived: Mapping[str, pl.Expr] = field(default_factory=dict)
     untimed: pl.Expr | None = None  # rows that the window drops for having no time

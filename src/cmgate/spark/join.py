@@ -7,6 +7,7 @@ import polars as pl
 from pyspark.sql import Column, DataFrame, Window, functions
 
 from cmgate.counting.engine import Join, RepeatedIds, Repeats
+from cmgate.planning.added_columns import added_column
 from cmgate.planning.plan import columns_of
 from cmgate.spark.executor_errors import explaining
 from cmgate.spark.stream import Input, Stream
@@ -15,7 +16,7 @@ from cmgate.spark.versions import collected
 from cmgate.spark.wire import Wire, gathered
 from cmgate.tables.table import Part
 
-_LATEST = "cmgate:latest"
+_LATEST = added_column("latest")
 
 
 class Joined(Input):
@@ -23,7 +24,7 @@ class Joined(Input):
         """Raises RepeatedIds."""
         self.name, self.files = left.name, left.files
         self._left, self._join = left, join
-        self._ids = [f"cmgate:id{i}" for i in range(len(join.left))]
+        self._ids = [added_column(f"id{i}") for i in range(len(join.left))]
         needed = columns_of([*join.right, *join.take.values(), join.latest])
         stream = right.stream(needed).then(partial(_right_side, join, self._ids))
         taken = {name: stream.schema[name] for name in join.take}
