@@ -124,3 +124,8 @@ def test_durations():
     for text in ("", "7", "1M", "1mo", "-1d", "9" * 400 + "w"):
         with pytest.raises(ConfigError):
             parse_duration(text)
+
+
+def test_a_year_of_two_digits_is_from_1969_to_2068():
+    table = Table({"t": ["31.12.69", "31.12.68", "Dec31 70"]})
+    assert [time.year for time in table.values(table.columns.time("t"))] == [1969, 2068, 1970]

@@ -19,7 +19,7 @@ _DAYS: dict[Order, list[str]] = {
     "day": ["%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"],
     "month": ["%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y"],
 }
-_NAMED_DAYS = ["%d-%B-%Y", "%d%B%Y", "%B-%d-%Y"]  # once each gap is a dash
+_NAMED_DAYS = ["%d-%B-%Y", "%d%B%Y", "%B-%d-%Y", "%B%d-%Y"]  # once each gap is a dash
 _TIMES_OF_DAY = ["%H:%M:%S%.f", "%H:%M", "%H%M%S%.f", "%I:%M:%S%.f %p", "%I:%M %p"]
 _PARTS = r"""(?x) ^\s* (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+)?
     (?P<day> \d{8} | \d+[^\d:][^:]*? | [a-z][^:]*? )
@@ -100,7 +100,8 @@ def _strptime(text: pl.Expr, form: str) -> pl.Expr:
 def _parse(text: pl.Expr, order: Order) -> pl.Expr:
     """Every spelling. Slow, so it is kept for what one format leaves."""
     day, clock, offset = map(pl.field, ("day", "clock", "offset"))
-    clock = pl.coalesce(clock.str.replace(",", "."), pl.field("packed"), pl.lit("0:00"))
+    packed = pl.field("packed")  # a time with no gap, after a day of eight digits
+    clock = pl.coalesce(clock.str.replace(",", "."), packed, pl.lit("0:00"))
     since_midnight = "1970-01-01 " + clock + " " + offset.fill_null("+00")
     gaps = r"(?:(\d)(?:st|nd|rd|th)|(sep)t)?[\s.,/-]+"
     parts = (
@@ -120,8 +121,12 @@ def _parse(text: pl.Expr, order: Order) -> pl.Expr:
     ]
     clocks = (_strptime(pl.field("clock"), f"%Y-%m-%d {form} %#z") for form in _TIMES_OF_DAY)
     time = pl.coalesce(days) + pl.coalesce(clocks).dt.epoch("us").cast(pl.Duration("us"))
+    time = pl.when(packed.is_null() | day.str.contains(r"^\d{8}$")).then(time)
     return parts.struct.with_fields(time=time).struct.field("time")
 
 
 def _either_year(day: pl.Expr, form: str) -> list[pl.Expr]:
-    return [_quick(day, form), _strptime(day, form.replace("%Y", "%y"))]
+    """As in POSIX, the year 69 is 1969. Polars takes it for 2069."""
+    short = _strptime(day, form.replace("%Y", "%y"))
+    century = pl.when(short.dt.year() == 2069).then(pl.lit("-100y")).otherwise(pl.lit("0y"))
+    return [_quick(day, form), short.dt.offset_by(century)]

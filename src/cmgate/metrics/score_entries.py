@@ -185,7 +185,7 @@ SCORE_METRICS: tuple[Metric, ...] = (
         "precision at each score, weighted by the rise in recall",
         at_point=lambda _: _AVERAGE_PRECISION,
         influence=_on_average_precision,
-        paired_fading=0.6,
+        paired_fading=0.45,
     ),
     _ranking(
         "recall_at_precision",
@@ -229,7 +229,7 @@ SCORE_METRICS: tuple[Metric, ...] = (
         "mean of -ln(probability of the label)",
         term=lambda row, _: -row["of_label"].log(),
         reach=5.0,
-        paired_fading=0.6,
+        paired_fading=0.45,
         range=(0.0, inf),
     ),
     _mean(
@@ -237,7 +237,7 @@ SCORE_METRICS: tuple[Metric, ...] = (
         "mean squared error of the probabilities; summed over classes if more than two",
         term=lambda row, _: row["squared_error"],
         range=(0.0, 2.0),
-        paired_fading=0.6,
+        paired_fading=0.45,
     ),
     _mean(
         "ece",
