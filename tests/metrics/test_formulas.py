@@ -83,6 +83,17 @@ def test_a_division_by_zero_never_passes(metric, limit):
     assert "divides by zero" in result.checks["reason"][0]
 
 
+@pytest.mark.parametrize(
+    ("formula", "status"), [("tp / fn", "fail"), ("fp / (fp + tn)", "skipped")]
+)
+def test_a_lack_of_negatives_excuses_only_a_formula_that_needs_them(formula, status):
+    frame = table([1, 1, 0, 1], [1, 0, 0, 1], g=["a", "a", "a", "b"])
+    result = checked(
+        frame, {"metric": "x", "by": "g", "min": 0}, metrics={"x": {"formula": formula}}
+    )
+    assert result.checks["status"].to_list() == ["pass", status]
+
+
 def test_a_segment_without_positives_is_skipped():
     frame = table([1, 0, 0], [1, 0, 0], g=["a", "a", "b"])
     result = checked(frame, {"metric": "own_precision", "by": "g", "min": 0.5})
@@ -108,6 +119,16 @@ def test_a_formula_that_cannot_be_right_is_refused(formulas, message):
     metrics = {name: {"formula": sql} for name, sql in formulas.items()}
     with pytest.raises(ConfigError, match=message):
         checked(table([1, 0], [1, 0]), {"metric": "a", "min": 0}, metrics=metrics)
+
+
+@pytest.mark.parametrize("metric", ["roc_auc_macro", "roc_auc_micro", "top_k_accuracy", "log_loss"])
+def test_a_formula_of_any_score_metric_has_an_interval(metric):
+    columns = {"label": "label", "score": {i: f"p{i}" for i in range(3)}}
+    checks = [{"metric": name, "min": 0} for name in (metric, "same")]
+    metrics = {"same": {"formula": metric}}
+    found = checked(random_table(3, 3, 3000), *checks, metrics=metrics, columns=columns).checks
+    builtin, own = found["high"] - found["low"]
+    assert 0.8 < own / builtin < 3.5
 
 
 def test_formulas_may_build_on_each_other_deeply():

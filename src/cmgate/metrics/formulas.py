@@ -123,34 +123,36 @@ def _entry(name: str, sql: str, better: Better, used: Mapping[str, Wanted]) -> M
         lacking=_DIVIDES_BY_ZERO,
         uses=uses,
     )
-    usual, doubled, absent = _tried(metric)
+    usual, doubled, absent, only_positives = _tried(metric)
     support = POSITIVES if of_class and absent is None else ROWS
     return replace(
         metric,
         support=support if "label" in metric.needs else PREDICTED_ROWS,
-        silence=Silence(_DIVIDES_BY_ZERO, _witnesses(metric), pl.lit(0.5)),
+        silence=Silence(_DIVIDES_BY_ZERO, _witnesses(metric, only_positives is None), pl.lit(0.5)),
         adds_up=usual is not None and doubled is not None and not isclose(usual, doubled),
     )
 
 
 def _tried(metric: Metric) -> list[float | None]:
-    """Its value on some made-up counts, on twice as many rows, and where the class is absent."""
+    """Its value on made-up counts: as they are, doubled, without the class, and with only it."""
     sizes = zip((*CELLS, *UNLABELLED), (71.0, 13.0, 29.0, 887.0, 0.0, 0.0), strict=True)
-    frame = pl.DataFrame({cell: [size, 2 * size, size * (cell == "tn")] for cell, size in sizes})
+    frame = pl.DataFrame(
+        {cell: [n, 2 * n, n * (cell == "tn"), n * (cell in ("tp", "fn"))] for cell, n in sizes}
+    )
     for used in (*metric.parts, Wanted(metric)):
         value: pl.Expr | pl.Series = expression(used)[1]
         if used.metric is not metric and (not used.of_class or used.metric.value is None):
             grows = used.metric.is_count or used.metric.adds_up
-            value = pl.Series([1000.0, 2000.0, 1000.0] if grows else [0.7] * 3)
+            value = pl.Series([1000.0, 2000.0, 887.0, 100.0] if grows else [0.7] * 4)
         frame = frame.with_columns(value.alias(part(used)))
     return frame[part(Wanted(metric))].to_list()
 
 
-def _witnesses(metric: Metric) -> pl.Expr:
-    """An undefined value is the model's doing, unless the labels lack positives or negatives."""
+def _witnesses(metric: Metric, needs_negatives: bool) -> pl.Expr:
+    """An undefined value is the model's doing, unless the labels lack rows that it needs."""
     if "label" not in metric.needs:
         return PREDICTED_ROWS.rows
     if metric.level == "total":
         return pl.max_horizontal("wrong_n", pl.col("labelled_rows").clip(upper_bound=1))
-    enough = (POSITIVES.rows > 0) & ((NEGATIVES.rows > 0) | (pl.col("tp") == 0))
+    enough = (POSITIVES.rows > 0) & (NEGATIVES.rows > 0 if needs_negatives else True)
     return pl.max_horizontal(cells(["fp", "fn"], "_n"), 1) * enough

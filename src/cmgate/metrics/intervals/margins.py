@@ -129,7 +129,7 @@ def _general(
     leaps, paired = np.clip(both, 0, None), len(sides) == 2
     if paired:  # a row may be the worst for one model and the best for the other
         leaps[:] = leaps.sum(axis=0)
-    elif wanted.metric.uses:  # which side is the steep one is not known
+    elif possible[0] == -inf:  # of a formula, or of costs and gains, either side may be steep
         leaps[:] = leaps.max(axis=0)
     if task == "multilabel" and not wanted.of_class:
         together = pl.max_horizontal(shifts.tags_together(sides[0]).values())
@@ -186,9 +186,14 @@ def _from_scores(
     def effect(used: Wanted, name: str, size: Callable[[pl.Expr], pl.Expr]) -> Floats:
         level = "classes" if used.metric.level == "class" and used.average != "micro" else "totals"
         key = used.bare.key if level == "classes" else used.key
-        frame, column = getattr(counts, level), moment(key, name, change)
-        amount = size(pl.col(column)) if column in frame else pl.lit(None, pl.Float64)
-        moved = replace(counts, **{level: frame.with_columns(pl.col(key) - amount)})
+        frame, column = getattr(counts, level), moment(used.key, name, change)
+        if column in frame:
+            amount = pl.col(column)
+        elif column in counts.totals:  # an average, which moves as far as all its classes do
+            amount = pl.lit(counts.totals[column]).gather("id")
+        else:  # the most that a share can have
+            amount = divide(pl.lit(used.metric.range[1]), used.support.rows)
+        moved = replace(counts, **{level: frame.with_columns(pl.col(key) - size(amount))})
         now, then = (floats(entry_values(side, wanted, of), "value")[0] for side in (counts, moved))
         return np.abs(now - then)
 

@@ -122,6 +122,7 @@ def of_classes(candidate: Counts, units: int, as_baseline: bool = False) -> Sums
     dealt = (
         pl.concat(pieces, how="diagonal")
         .filter(pl.col("size") > 0)
+        .sort("class", maintain_order=True)  # so that a class's cells share no unit
         .with_columns(**_dealt(pl.int_range(pl.len()), units))
     )
     amount = {
