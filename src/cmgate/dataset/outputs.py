@@ -165,7 +165,8 @@ def _labelled(label: Cells | None, gate: Gate, naming: Naming) -> pl.Expr:
     if label is None:
         return pl.lit(False)
     given = label.expr.is_not_null()
-    if gate.max_missing_labels and not label.dtype.is_nested():  # or else none may be missing
+    may_be_missing = gate.max_missing_labels or naming.padding
+    if may_be_missing and not label.dtype.is_nested():
         if is_text(label.dtype):
             spellings = pl.concat([label.sample.cast(pl.String), pl.Series(DOUBTFUL)])
             naming = naming.having_seen(spellings)

@@ -53,6 +53,8 @@ def label_warnings(gate: Gate, segments: pl.DataFrame) -> Iterator[str]:
             f"{counted(unlabelled.height, 'segment has', 'segments have')} no labels at all, so"
             f" nothing was judged there: {listing(unlabelled['label'], 3)}."
         )
+    if gate.lists == "sequence" and gate.missing_values:  # most of those are padding
+        return
     share = pl.col("missing_label") / (pl.col("missing_label") + pl.col("rows"))
     over = segments.with_columns(share=share).filter(
         pl.col("share") > gate.max_missing_labels + 1e-12, pl.col("rows") > 0

@@ -61,7 +61,12 @@ class SingleLabel:
         typed_fill = class_names([gate.label_table and gate.label_table.fill_missing])[0]
         self._fill = self._naming.renamed([typed_fill])[0] if typed_fill else None
         named = self._found.with_columns(name=self._label_name())
-        self.labels = named.group_by("name").agg(pl.col("count").sum()).sort("name")
+        expected = named  # the rows that should have a label
+        if self._has_labels and self._naming.padding and named["name"].count():
+            expected = named.filter(
+                ~self._naming.is_padding(pl.col("actual"), named.schema["actual"])
+            )
+        self.labels = expected.group_by("name").agg(pl.col("count").sum()).sort("name")
         evaluated = named.drop_nulls("name") if self._has_labels else named
         self._predicted = self._predictions(evaluated, validation)
         given = {self._plan.outcomes[s].column: self._predicted[s] for s in self._given_sides}

@@ -170,10 +170,12 @@ def test_each_position_is_a_row_and_the_row_its_cluster():
 
 def test_sequences_with_padding_scores_and_a_separator():
     frame = table([[1, 0, -100], [0, -100, -100]], s=[[0.9, 0.6, 0.1], [0.2, 0.9, 0.9]])
-    padded = {"missing_values": [-100], "max_missing_labels": 0.6}
+    padded = {"missing_values": [-100]}
     result = audit(frame, lists="sequence", score="s", cutoff=0.5, **padded)
     assert (result["rows"]["evaluated"], result["rows"]["missing_label"]) == (3, 3)
     assert result["segments"][0]["metrics"]["roc_auc"] == 1
+    with pytest.raises(DataError, match=r"1 row of 2 .* with a missing label"):
+        audit(table([[1, None, -100]], [[1, 0, 0]]), lists="sequence", **padded)
     text = table(["O O PER", "LOC O"], ["O PER PER", "LOC O"])
     assert overall(text, lists="sequence", separator=" ")["metrics"]["accuracy"] == 0.8
 

@@ -32,6 +32,7 @@ class Naming:
     missing: frozenset[str]  # spellings
     abstain: frozenset[str]  # names
     explained: frozenset[str]  # every value that the gate mentions
+    padding: frozenset[str] = frozenset()  # in a sequence, the spellings in `missing_values`
 
     @classmethod
     def of(cls, gate: Gate) -> "Naming":
@@ -50,8 +51,9 @@ class Naming:
                 " `abstain`. Keep it in one list."
             )
         explained = missing.union(listed, abstain, given, new_names)
+        padding = missing if gate.lists == "sequence" else frozenset()
         missing |= set(MISSING_TEXT) - explained
-        return cls(renames, listed, missing, frozenset(abstain), explained)
+        return cls(renames, listed, missing, frozenset(abstain), explained, padding)
 
     def name(self, value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         """The value's class; null if it is missing."""
@@ -60,6 +62,9 @@ class Naming:
 
     def names(self, stored: pl.Series) -> pl.Series:
         return stored.to_frame("name").select(self.name(pl.first(), stored.dtype)).to_series()
+
+    def is_padding(self, value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+        return class_spelling(value, dtype).is_in(list(self.padding)).fill_null(False)
 
     def having_seen(self, *columns: pl.Series) -> "Naming":
         """`NA` and the like are missing too, if the other values are numbers or booleans.
