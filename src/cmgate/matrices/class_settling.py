@@ -33,9 +33,9 @@ def refuse_doubtful(column: str, stored: pl.Series, naming: Naming, validation: 
     if validation.rows.delimited and (words := naming.doubtful(stored)):
         flag = ",".join(words)
         validation.problems.append(
-            f"column {quoted(column)} holds {listing(words)}, which may be a missing value or a"
-            f" class. If it is missing, list it in `missing_values` (--missing-values {flag!r})."
-            " If it is a class, list it with the others in `classes` (--classes)."
+            f"column {quoted(column)} holds {listing(words)}, which may be a class, or a missing"
+            " label or prediction. If it is missing, list it in `missing_values` (--missing-values"
+            f" {flag!r}). If it is a class, list it with the others in `classes` (--classes)."
         )
 
 
