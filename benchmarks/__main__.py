@@ -102,8 +102,8 @@ def run(case, repeats, scratch, python=sys.executable):
     if job.command == "check":
         result = cmgate.check(job.gate())  # it also brings the table into the page cache
         if job.path.is_dir() and not case.peers:
-            alone = cmgate.check(case.beside.gate()).matrix["count"]
-            assert result.matrix["count"].equals(alone * len(list(job.path.iterdir())))
+            alone = cmgate.check(case.beside.gate()).cells["count"]
+            assert result.cells["count"].equals(alone * len(list(job.path.iterdir())))
         for peer in case.peers:
             subprocess.run(peer_command(peer, job, scratch, scratch / "answer"), check=True)
             assert_same(result, job, pl.read_parquet(scratch / "answer"))
