@@ -2,105 +2,16 @@
 
 from pathlib import Path
 
-from docs.cli_reference import cli_page
-
 import cmgate
 from cmgate.gate.load import json_schema
 from cmgate.metrics.registry import METRICS, describe
+from cmgate.result.frames import FAIRNESS
+from cmgate.result.run_result import CheckSummary, RowCounts, Run
+from docs import result_keys
+from docs.cli_reference import cli_page
 
 DOCS = Path(__file__).parent
 NOTE = "<!-- Written by docs/generate.py. Change the code, then run `make docs`. -->\n"
-
-RESULT = {
-    "schema_version": "1. Later releases open every earlier version.",
-    "name": "The gate's name.",
-    "status": "`pass`, `warn`, `fail` or `error`.",
-    "error": "Null, or the exit `code` and the `message`.",
-    "warnings": "Sentences about the data or the checks.",
-    "run": "How the run was made; see below.",
-    "rows": "`evaluated`, `missing_label` and `invalid_prediction`.",
-    "classes": "In display order.",
-    "positive": "The positive class of a binary table, or null.",
-    "junk": "The commonest invalid predictions: `value` and `count`.",
-    "summary": "Each check as a whole; see below.",
-    "waivers": "Each waiver, whether it has `expired`, and how many entries it `waived`.",
-    "cutoffs": "The cutoff table, each row with its `marks`.",
-    "search": "What `discover` looked through, and the columns that it `skipped`.",
-    "findings": "Of `discover`, best first: `segment`, `rows`, `value`, `rest`, `p_value`, `excess`, `check`.",
-    "curves": "For each scored class, thinned `roc`, `precision_recall` and `calibration` points.",
-    "segments": "Overall first, then each slicing in natural order; see below.",
-    "checks": "An entry for each segment and class of each check; see below.",
-    "fairness": "Of `audit --reference`: `metric`, `value`, `gap` and `ratio`. `id` and `reference` are places in `segments`.",
-}
-RUN = {
-    "command": "`check`, `audit` or `discover`.",
-    "as_of": "The run's now, in UTC.",
-    "inputs": "The data as it was named, without credentials.",
-    "config": "The gate file, or null.",
-    "config_hash": "Of the gate's settings, apart from the paths of its tables.",
-    "version": "Of cmgate.",
-    "runbook": "From the gate.",
-    "columns": "The column used in each role.",
-    "confidence": "Of the intervals.",
-    "task": "`binary`, `multiclass` or `multilabel`.",
-    "baseline": "What the model was compared with, in words.",
-    "paired": "Whether both models were measured on the same rows.",
-    "segment_kinds": "For each segment column: `value`, `range` or `time`.",
-    "min_support": "Reports of an audit hide segments with less.",
-    "focus": "The metrics of segment tables.",
-    "lower_is_better": "The metrics for which that is so.",
-}
-SEGMENT = {
-    "segment": "Its value in each column, as text or null. Overall is `{}`.",
-    "rows": "Evaluated, unweighted.",
-    "support": "Of the first metric in `run.focus`.",
-    "missing_label": "Rows left out.",
-    "invalid_prediction": "Rows counted as wrong.",
-    "weight": "With weights: their sum.",
-    "max_weight": "With weights: the largest.",
-    "matrix": "The cells that are not empty: `actual`, `predicted`, `count` and, with weights, `weight`. Empty for multilabel.",
-    "metrics": "By full name; a parameter follows an @, as in `f_beta@2`.",
-    "intervals": "Two-sided at `confidence` and uncorrected, for the metrics in focus or checked.",
-    "undefined": "The reason for each null in `metrics`.",
-    "per_class": "For each class that occurs: its counts and metrics.",
-    "baseline": "With a baseline: its metrics and, if paired, the rows `fixed` and `broken`.",
-}
-ENTRY = {
-    "name": "Of the check.",
-    "metric": "Its full name.",
-    "segment": "`{}` overall, and for a gap or ratio without a reference.",
-    "class": "Under `class` or `per_class`; otherwise null.",
-    "value": "The metric, the gap, the ratio, or candidate minus baseline.",
-    "baseline_value": "For a change: the baseline's metric.",
-    "support": "From the labels, unweighted.",
-    "rows": "Of the segment.",
-    "interval": "The one that the verdict used, or null. An end is null where it is infinite.",
-    "limit": "As in the gate file.",
-    "status": "`pass`, `fail`, `warn`, `inconclusive`, `skipped` or `waived`.",
-    "reason": "What was measured, against what, on how many rows.",
-    "check": "Its place in `summary`.",
-    "shortfall": "How far past the limit; negative inside it.",
-    "errors": "For a breach: how many rows `command` prints.",
-    "command": "For a breach: the `cmgate rows` command.",
-}
-SUMMARY = {
-    "name": "A check with limits of several kinds has an item for each, under one name.",
-    "metric": "As in a segment's `metrics`.",
-    "kind": "`value`, `gap`, `ratio` or `change`.",
-    "by": "Its segment columns.",
-    "limit": "As in the gate file.",
-    "allowed": "The lowest and highest `value` allowed.",
-    "evidence": "The kind that was applied.",
-    "severity": "`error` or `warn`.",
-    "line": "In the gate file.",
-    "status": "That of its worst entry.",
-    "entries": "How many have each status.",
-    "worst": "The value of its worst entry.",
-    "skipped_rows": "In segments that it did not judge.",
-    "too_small": "Entries that could never fail under `significant`.",
-    "notes": "Sentences.",
-    "explanation": "For a breach: the `confusions`, `segments` and `shifts` behind it.",
-}
 
 
 def table(header, rows):
@@ -111,20 +22,34 @@ def table(header, rows):
 
 
 def result_page():
-    """The keys come from a real result, so one that lacks a description fails here."""
+    """The keys come from the result's types and from real results, so none can lack a meaning."""
     gate = DOCS.parent / "configs" / "strict.yaml"
-    result = cmgate.check(gate, weight="age").to_dict()
+    results = [
+        cmgate.check(gate, weight="age").to_dict(),
+        cmgate.check(gate, cluster="age").to_dict(),
+    ]
+
+    def keys_in(part):
+        return {key for result in results for item in result[part] for key in item}
+
     parts = {
-        "The document": (RESULT, [result]),
-        "`run`": (RUN, [result["run"]]),
-        "An item of `segments`": (SEGMENT, result["segments"]),
-        "An item of `checks`": (ENTRY, result["checks"]),
-        "An item of `summary`": (SUMMARY, result["summary"]),
+        "The document": (result_keys.DOCUMENT, results[0]),
+        "`run`": (result_keys.RUN, Run.__annotations__),
+        "`rows`": (result_keys.ROWS, RowCounts.__annotations__),
+        "An item of `segments`": (result_keys.SEGMENT, keys_in("segments")),
+        "An item of `checks`": (result_keys.ENTRY, keys_in("checks") | {"ends"}),
+        "An item of `summary`": (result_keys.SUMMARY, CheckSummary.__annotations__),
+        "An item of `fairness`": (result_keys.FAIRNESS, FAIRNESS),
     }
-    page = "# The result\n\nWhat `--format json`, `--out x.json` and `Result.to_dict()` give: strict JSON, complete, in a\nstable order. `cmgate report` renders it again, and it can serve as a baseline.\n"
-    for title, (meanings, items) in parts.items():
-        keys = {key for item in items for key in item}
-        assert keys == meanings.keys(), f"{title}: describe or remove {keys ^ meanings.keys()}"
+    page = """# The result
+
+`--format json`, `--out x.json` and `Result.to_dict()` all give this document. It is strict JSON, in a
+stable order. `cmgate report` makes any report from it, and it can serve as a baseline.
+
+A key that applies only to some runs may be absent from the others.
+"""
+    for title, (meanings, keys) in parts.items():
+        assert not (odd := set(keys) ^ set(meanings)), f"{title}: describe or remove {odd}"
         rows = [[f"`{key}`", meaning] for key, meaning in meanings.items()]
         page += f"\n## {title}\n\n{table(['Key', 'Holds'], rows)}"
     return page
