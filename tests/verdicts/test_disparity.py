@@ -131,3 +131,9 @@ def test_the_fairness_table_has_the_published_rates(public_data):
     assert found.select("value", "gap", "ratio").row(0) == pytest.approx(
         (0.4485, 0.4485 - 0.2345, 0.4485 / 0.2345), abs=1e-3
     )
+
+
+def test_a_gap_names_its_highest_and_lowest_segment():
+    data = table(a=(8, 2, 0, 1), b=(9, 1, 0, 1), c=(5, 5, 0, 1))
+    result = run(data, {"metric": "recall", "by": "g", "max_gap": 0.1}, {"metric": "f1", "min": 0})
+    assert result.checks["ends"].to_list() == [["g=b", "g=c"], None]

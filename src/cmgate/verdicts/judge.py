@@ -41,7 +41,7 @@ from cmgate.verdicts.selection import covered
 from cmgate.verdicts.waivers import use_of, waive
 
 _SKIPPED_SHARE = 0.1  # of rows, above which the run warns
-_DECIDED = [name for name in CHECKS if name not in ("ends", "errors", "command")]
+_DECIDED = [name for name in CHECKS if name not in ("errors", "command")]
 _status = pl.col("status")
 
 
@@ -236,6 +236,6 @@ def _summary(
 def _as_checks(frames: list[pl.DataFrame]) -> pl.DataFrame:
     numbers = pl.col("value", "low", "high")
     frame = pl.concat(frames, how="vertical_relaxed").with_columns(
-        pl.when(numbers.is_finite()).then(numbers), ends=None, errors=None, command=None
+        pl.when(numbers.is_finite()).then(numbers), errors=None, command=None
     )
     return frame.select(CHECKS.names()).cast(dict(CHECKS))  # type: ignore[arg-type]
