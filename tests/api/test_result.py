@@ -7,6 +7,7 @@ from pathlib import Path
 
 import nbclient
 import nbformat
+import polars as pl
 import pytest
 
 import cmgate
@@ -16,6 +17,7 @@ from cmgate.reports import ENDINGS
 
 ROOT = Path(__file__).parents[2]
 STRICT = ROOT / "configs" / "strict.yaml"
+_INHERITED = {}
 
 
 @pytest.fixture(scope="module")
@@ -106,12 +108,47 @@ def test_every_setting_is_a_typed_keyword_of_every_function():
         assert name in dir(cmgate)
 
 
+def _in_a_worker(frame):
+    result = cmgate.check(STRICT, frame)
+    with pytest.raises(cmgate.GateFailed, match="country=BR"):
+        result.raise_for_status()
+    with pytest.raises(cmgate.CmgateError, match="spawn"):
+        result.checks.filter(status="fail")
+    with pytest.raises(cmgate.DataError, match="no rows"):
+        cmgate.audit([], [])
+    return result, result.to_dict()["rows"]
+
+
+def _with_an_inherited_frame():
+    return _in_a_worker(_INHERITED["frame"])
+
+
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_worker_forked_after_a_run_is_refused_rather_than_hung(failed):
+def test_a_worker_forked_after_a_run_gets_its_result(failed, monkeypatch):
+    chunks = [pl.read_parquet(ROOT / "configs" / "predictions.parquet")] * 60
+    monkeypatch.setitem(_INHERITED, "frame", pl.concat(chunks, rechunk=False))
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        waiting = pool.apply_async(cmgate.check, [STRICT])
-        with pytest.raises(cmgate.CmgateError, match="spawn"):
-            waiting.get(timeout=60)
+        result, rows = pool.apply_async(_with_an_inherited_frame).get(timeout=120)
+    assert rows["evaluated"] == 60 * failed.rows["evaluated"]
+    assert result.checks.filter(status="fail").height
+
+
+def test_other_tables_may_be_frames_and_a_baseline_may_be_a_result():
+    frame = pl.DataFrame(
+        {"id": range(8), "label": [0, 1] * 4, "prediction": [0, 1, 0, 1, 0, 0, 1, 1]}
+    ).with_columns(score=pl.col("prediction") * 0.6 + 0.2)
+    outputs, labels = frame.drop("label"), frame.select("id", "label").to_pandas()
+    joined = cmgate.audit(outputs, id="id", label_table=labels)
+    assert joined.metrics["accuracy"][0] == 0.75
+    estimated = cmgate.audit(outputs, score="score", estimate_from=frame.lazy())
+    assert estimated.metrics["accuracy"][0] == pytest.approx(0.75)
+    for baseline, name in ((frame.head(4), "frame"), (cmgate.audit(frame.head(4)), "result")):
+        compared = cmgate.audit(frame, baseline=baseline)
+        assert compared.baseline["accuracy"][0] == 1
+        assert compared.run["baseline"] == f"the baseline {name}"
+        assert "cmgate-" not in compared.to_json()
+    with pytest.raises(cmgate.DataError, match="the label_table frame"):
+        cmgate.audit(outputs, id="id", label_table={"path": pl.concat([frame, frame.reverse()])})
 
 
 def test_the_example_notebook_runs_and_leaves_the_page_alone(tmp_path):

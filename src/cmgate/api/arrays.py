@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from cmgate.errors import ConfigError, DataError, quoted
+from cmgate.tables.formats.in_memory import open_frame
 
 
 def is_frame(value: object) -> bool:
@@ -67,46 +67,12 @@ class ArrayColumns:
 def _series(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values.alias(name)
-    if hasattr(values, "toarray"):
-        values = values.toarray()
     if not (is_array(values) or is_frame(values)):
         raise ConfigError(
             f"{quoted(name)} is a {type(values).__name__}. Give an array, a list or a series."
         )
-    try:
-        if is_frame(values) or len(getattr(values, "shape", ())) > 1:
-            return _vectors(np.asarray(values)).alias(name)
-        return _from_arrow(values).alias(name)
-    except (TypeError, ValueError, RuntimeError, pl.exceptions.PolarsError) as error:
-        cause = str(error).partition("\n")[0][:200]
-        raise DataError(f"Cannot use the values of {quoted(name)}: {cause}") from error
-
-
-def _vectors(matrix: Any) -> pl.Series:
-    """A row of the matrix for each row of the table. A single column is plain values."""
-    if matrix.ndim != 2:
-        raise ValueError(f"their shape is {matrix.shape}. Give one value or one vector per row.")
-    if matrix.shape[1] == 1:
-        return _from_arrow(matrix[:, 0])
-    return _from_arrow(matrix.ravel()).reshape(matrix.shape)
-
-
-def _from_arrow(values: Any) -> pl.Series:
-    """Arrow knows every way that NumPy and pandas write a missing value."""
-    import pyarrow
-
-    if not (isinstance(values, Sequence | np.ndarray) or hasattr(values, "isna")):
-        values = np.asarray(values)  # a tensor
-    try:
-        return pl.Series(pyarrow.array(values, from_pandas=True))
-    except (pyarrow.ArrowException, OverflowError):
-        if any(is_array(value) or isinstance(value, Mapping) for value in values):
-            raise TypeError(
-                "they mix single values with lists, or lists of several types."
-            ) from None
-        # Values of mixed types, such as 1 and "1", name the same classes as text.
-        return pl.Series([None if _is_missing(v) else str(v) for v in values], dtype=pl.String)
-
-
-def _is_missing(value: Any) -> bool:
-    return value is None or str(value) == "<NA>" or bool(value != value)
+    if len(shape := getattr(values, "shape", ())) > 2:
+        raise DataError(
+            f"{quoted(name)} has the shape {tuple(shape)}. Give one value or one vector per row."
+        )
+    return open_frame({name: values}).scan([name]).frame.collect().to_series()

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 import polars as pl
 
 from cmgate.api.arguments import tabled
-from cmgate.api.forks import refuse_if_forked
+from cmgate.api.forks import fork_safe, note_run
 from cmgate.api.inputs import Inputs
 from cmgate.api.result import Result
 from cmgate.api.settings import Column, File, Moment, Settings, Time, Values, naming_settings
+from cmgate.api.side_tables import taking_side_tables
 from cmgate.counting.engine import Progress
 from cmgate.errors import ConfigError
 from cmgate.gate.load import Config
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 def request_for(
     command: str, config: Config | None, data: object, settings: Mapping[str, Any], **fields: Any
 ) -> Request:
-    refuse_if_forked()
+    note_run()
     table, named = tabled(data, settings, config)
     return Request.of(command, named, config=config, data=table, **fields)
 
@@ -38,6 +39,8 @@ def _inputs(request: Request) -> Inputs:
 
 
 @naming_settings
+@fork_safe
+@taking_side_tables
 def check(
     config: Config,
     data: object = None,
@@ -64,6 +67,8 @@ def check(
 
 
 @naming_settings
+@fork_safe
+@taking_side_tables
 def audit(
     data: object = None,
     y_pred: Column | None = None,
@@ -72,7 +77,7 @@ def audit(
     config: Config | None = None,
     metric: str | Sequence[str] = (),
     min_support: int = 0,
-    reference: str | Mapping[str, object] | None = None,
+    reference: str | Sequence[str] | Mapping[str, object] | None = None,
     as_of: Time = None,
     progress: Progress | None = None,
     **settings: Unpack[Settings],
@@ -93,6 +98,9 @@ def audit(
         if values is not None and given.get(role) is not None:
             raise ConfigError(f"The {role} is given twice. Keep one.")
         given[role] = given.get(role) if values is None else values
+    if not isinstance(reference, Mapping):
+        names = [reference] if isinstance(reference, str) else reference or ()
+        reference = dict.fromkeys(names, ...)
     request = request_for(
         "audit",
         config,
@@ -102,12 +110,14 @@ def audit(
         progress=progress,
         metrics=[metric] if isinstance(metric, str) else metric or (),
         min_support=min_support or 0,
-        reference={reference: ...} if isinstance(reference, str) else reference or {},
+        reference=reference,
     )
     return Result.of(run.audit(request), _inputs(request))
 
 
 @naming_settings
+@fork_safe
+@taking_side_tables
 def discover(
     data: object = None,
     *,
@@ -126,7 +136,7 @@ def discover(
     """
     from cmgate.discovery import search
 
-    refuse_if_forked()
+    note_run()
     table, named = tabled(data, settings, config)
     found = search.discover(
         table,
@@ -142,6 +152,7 @@ def discover(
 
 
 @naming_settings
+@taking_side_tables
 def rows(
     data: object = None,
     *,
@@ -195,6 +206,8 @@ def pick_rows(
 
 
 @naming_settings
+@fork_safe
+@taking_side_tables
 def init(
     data: object = None,
     *,
@@ -213,6 +226,7 @@ def init(
 
 
 @naming_settings
+@taking_side_tables
 def backtest(
     config: Config,
     data: object = None,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 import polars as pl
 
+from cmgate.api.forks import fork_safe, is_forked, refusal
 from cmgate.api.inputs import Inputs
 from cmgate.api.settings import File
 from cmgate.errors import ConfigError
@@ -45,12 +46,23 @@ class Result(RunResult):
         parts = {field.name: getattr(result, field.name) for field in fields(RunResult)}
         return cls(**parts, _inputs=inputs)
 
+    if not TYPE_CHECKING:  # or type checkers would allow any attribute
+
+        def __getattribute__(self, name):
+            value = super().__getattribute__(name)
+            if isinstance(value, pl.DataFrame) and is_forked():
+                raise refusal("A result's Polars frames")
+            return value
+
+    @fork_safe
     def __repr__(self) -> str:
         return f"<cmgate.Result {verdict_line(for_log(self, View()))}>"
 
+    @fork_safe
     def __str__(self) -> str:
         return str(render("text", self, View(width=_WIDTH))).rstrip("\n")
 
+    @fork_safe
     def _repr_html_(self) -> str:
         return str(render("notebook", self))
 
@@ -58,10 +70,19 @@ class Result(RunResult):
         """Raise `GateFailed`, unless the run passed."""
         __tracebackhide__ = True  # pytest then points at the caller's line
         if not self.passed:
-            from cmgate.reports.alert import breach_lines
+            raise GateFailed(self._breaches(), self)
 
-            lines = [verdict_line(for_log(self, View())), *breach_lines(self, _MOST_BREACHES)]
-            raise GateFailed("\n".join(lines), self)
+    @fork_safe
+    def _breaches(self) -> str:
+        from cmgate.reports.alert import breach_lines
+
+        shown = for_log(self, View())
+        lines = breach_lines(shown, _MOST_BREACHES)
+        return "\n".join([verdict_line(shown, with_worst=not lines), *lines])
+
+    @fork_safe
+    def to_json(self) -> str:
+        return super().to_json()
 
     def matrix(self, /, **segment: object) -> pl.DataFrame:
         """The confusion matrix of all rows, or of one segment: `matrix(country="NO")`.
@@ -74,6 +95,7 @@ class Result(RunResult):
 
         return matrix_frame(self, segment)
 
+    @fork_safe
     def plot(
         self, *, by: str | Sequence[str] = (), shares: bool = False, transpose: bool = False
     ) -> "Figure":
@@ -89,6 +111,7 @@ class Result(RunResult):
         columns = by.split(",") if isinstance(by, str) else by
         return matrix_figure(self, shares=shares, by=columns, transpose=transpose)
 
+    @fork_safe
     def save(
         self,
         path: File,
@@ -109,6 +132,7 @@ class Result(RunResult):
         view = View(top=top, transpose=transpose, show_values=show_values)
         files.write(lambda format_name: content(format_name, self, view))
 
+    @fork_safe
     def to_pandas(self) -> "pandas.DataFrame":
         """One row per segment, class and metric, as in `to_polars`."""
         if find_spec("pandas") is None:

@@ -13,10 +13,20 @@ class SupportsArray(Protocol):
     def __array__(self) -> Any: ...
 
 
+class Frame(Protocol):
+    @property
+    def columns(self) -> Any: ...
+
+
+class SupportsJson(Protocol):
+    def to_json(self) -> str: ...
+
+
 Values = Sequence[Any] | SupportsArray  # a list, an array or a series, with an item for each row
 Column = str | Values  # the name of a column, or its values
 Scores = Column | Mapping[Any, Column]  # a mapping has a column for each class
 File = str | os.PathLike[str]
+Table = File | Sequence[File] | Frame
 Moment = str | datetime | date
 Time = Moment | None  # None is now
 Section = Mapping[str, Any]  # as in the gate file
@@ -56,16 +66,16 @@ class Settings(TypedDict, total=False):
     header: Sequence[str] | None
     encoding: str | None
     missing_values: Sequence[object] | None
-    label_table: File | Sequence[File] | Section | None
+    label_table: Table | Section | None
     known_at: str | None
     max_missing_labels: float | None
-    estimate_from: File | Sequence[File] | None
+    estimate_from: Table | None
     # Metrics
     costs: Sequence[Section] | None
     metrics: Mapping[str, Section] | None
     confidence: float | None
     # Baseline
-    baseline: File | Sequence[File] | Section | None
+    baseline: Table | Section | SupportsJson | None  # or the result of an earlier run
     baseline_prediction: Column | None
     baseline_score: Scores | None
     baseline_cutoff: float | Section | None

@@ -130,7 +130,10 @@ def run_notes(result: "RunResult") -> list[str]:
     if selected := _selection(result):
         notes.append(selected)
     if rows and "clusters" in rows:
-        clusters = f"The rows come in {counted(rows['clusters'], 'cluster')}"
+        from cmgate.counting.distinct import EXACT_UP_TO
+
+        about = "about " if rows["clusters"] >= EXACT_UP_TO else ""
+        clusters = f"The rows come in {about}{counted(rows['clusters'], 'cluster')}"
         if worth := rows.get("effective_rows"):
             clusters += f", and are worth about {counted(round(worth), 'independent row')}"
         notes.append(f"{clusters}.")
@@ -197,10 +200,11 @@ def outcome(result: "RunResult") -> str:
     return f"{', '.join(parts)}{',' if len(parts) > 1 else ''} on {rows}{estimated}"
 
 
-def verdict_line(result: "RunResult") -> str:
+def verdict_line(result: "RunResult", with_worst: bool = True) -> str:
     """The verdict and the worst breach, in one printable line for a log or a chat message."""
     name = f" {shortened(result.name, _LONGEST_PART)}" if result.name else ""
-    parts = [f"{verdict_word(result)}{name}: {outcome(result)}", worst_words(result)]
+    parts = [f"{verdict_word(result)}{name}: {outcome(result)}"]
+    parts += [worst_words(result)] if with_worst else []
     return printable(". ".join(shortened(part, 3 * _LONGEST_PART) for part in parts if part))
 
 

@@ -6,7 +6,7 @@ Segment values and classes are text or null.
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, Literal, NotRequired, Self, TypedDict, get_args
 
@@ -82,7 +82,7 @@ class RowCounts(TypedDict):
     invalid_prediction: int
     left_out: NotRequired[int | None]  # by `where` and `window`; null if that would take a scan
     abstained: NotRequired[int]
-    clusters: NotRequired[int]
+    clusters: NotRequired[int]  # above 200,000, an estimate of three digits
     effective_rows: NotRequired[float]  # how many independent rows the clustered ones are worth
 
 
@@ -281,7 +281,7 @@ class RunResult:
 
     def json_pieces(self) -> Iterator[str]:
         """The same, a few thousand lines at a time, to write a large result as a stream."""
-        return json_writer.pieces(vars(self))
+        return json_writer.pieces({part.name: getattr(self, part.name) for part in fields(self)})
 
     def to_dict(self) -> dict[str, Any]:
         document: dict[str, Any] = json.loads(self.to_json())

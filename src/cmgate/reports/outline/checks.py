@@ -69,7 +69,8 @@ def _entry(entry: dict[str, Any], check_status: str) -> list[Block]:
     if entry["status"] != check_status:
         place = f"{place} ({entry['status']})".lstrip()
     lead: list[Cell] = [Span(f"{place}:", entry["status"]), " "] if place else []
-    parts: list[Cell] = [*lead, (entry["reason"] or "").removesuffix(".") + "."]
+    reason = entry["reason"] or ""
+    parts: list[Cell] = [*lead, reason if reason.endswith((".", "?")) else f"{reason}."]
     if not entry["command"]:
         return [Line(parts, depth=1)]
     rows = "the rows" if entry["errors"] is None else f"the {counted(entry['errors'], 'row')}"
