@@ -63,7 +63,9 @@ def clustered(world, correlation, **more):
 
 FAMILIES = {
     "binary": Family(BINARY, (*SHARES, *WHOLE, *GENERAL, "lift")),
-    "rare positives": Family(RARE, ("precision", "f1", "f1_macro", *WHOLE, *GENERAL)),
+    "rare positives": Family(
+        RARE, ("precision", "f1", "f1_macro", *WHOLE, "kappa_linear", *GENERAL)
+    ),
     "5 uneven classes": Family(
         FIVE,
         (*MEANS, "f1_micro", "mcc", "kappa", "kappa_quadratic", "f1_weighted", "jaccard_macro"),
@@ -93,7 +95,7 @@ FAMILIES = {
     **{
         f"{sizes} clusters, correlation {correlation}": Family(
             clustered(BINARY, correlation, heavy_tail=sizes != "equal"),
-            ("recall", "accuracy", "f1", "mcc", "cost"),
+            ("recall", "accuracy", "f1", "mcc", "kappa", "cost"),
         )
         for sizes in ("equal", "heavy-tailed")
         for correlation in (0, 0.33, 1)

@@ -135,3 +135,9 @@ def test_an_invalid_grade_is_as_bad_as_the_worst():
         return cmgate.check(gate(check, invalid_predictions="wrong"), frame).checks["value"][0]
 
     assert kappa(None) < kappa(2) < kappa(1) == 1
+
+
+def test_one_wrong_row_does_not_settle_kappa():
+    frame = table([0, 1] * 50 + [1], [0, 1] * 50 + [0], g=["a"] * 100 + ["b"])
+    check = {"metric": "kappa_linear", "by": "g", "min": 0.5, "evidence": "significant"}
+    assert cmgate.check(gate(check), frame).checks["status"].to_list() == ["pass", "inconclusive"]

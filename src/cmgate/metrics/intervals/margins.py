@@ -23,7 +23,13 @@ from cmgate.metrics.evaluate import (
 )
 from cmgate.metrics.intervals import jackknife, shifts
 from cmgate.metrics.intervals.bounds import Floats, Margin, Moments, Moves, Shares, floats
-from cmgate.metrics.intervals.methods import ENOUGH_FOR_ZERO, cells, missing_classes, with_context
+from cmgate.metrics.intervals.methods import (
+    CORRELATION,
+    ENOUGH_FOR_ZERO,
+    cells,
+    missing_classes,
+    with_context,
+)
 from cmgate.metrics.intervals.moves import MOVES, moves
 from cmgate.result.run_result import Task
 
@@ -40,7 +46,9 @@ def margin_of(
     (value,) = floats(entries, "value")
     if has_moments(counts, wanted):
         return _of_scores(counts, wanted, of, value, wanted.metric.range)
-    if evidence := wanted.evidence(task):
+    evidence = wanted.evidence(task)
+    # The variance of CORRELATION only stands in for the true one, so it gives no design effect.
+    if evidence and not (evidence is CORRELATION and counts.by_bucket):
         level, formula = expression(wanted)
         columns = {evidence.level or level: dict(evidence.columns(formula, wanted.argument))}
         return Shares.of(per_entry(with_context(counts), wanted, of, columns), evidence.link)
@@ -131,6 +139,10 @@ def _general(
         leaps[:] = leaps.sum(axis=0)
     elif possible[0] == -inf:  # of a formula, or of costs and gains, either side may be steep
         leaps[:] = leaps.max(axis=0)
+    if wanted.metric.level == "across":
+        # With constant labels and predictions, it takes two more rows to move kappa at all.
+        totals = sides[0].totals
+        leaps = np.fmax(leaps, (totals["step"] / totals["total"]).to_numpy())
     if task == "multilabel" and not wanted.of_class:
         together = pl.max_horizontal(shifts.tags_together(sides[0]).values())
         leaps *= sides[0].totals.select(together).to_series().to_numpy()
