@@ -141,8 +141,8 @@ def _general(
         leaps[:] = leaps.max(axis=0)
     if wanted.metric.level == "across":
         # With constant labels and predictions, it takes two more rows to move kappa at all.
-        totals = sides[0].totals
-        leaps = np.fmax(leaps, (totals["step"] / totals["total"]).to_numpy())
+        one_row = sides[0].totals.select(share=divide(pl.col("step"), pl.col("total")))
+        leaps = np.fmax(leaps, *floats(one_row, "share"))
     if task == "multilabel" and not wanted.of_class:
         together = pl.max_horizontal(shifts.tags_together(sides[0]).values())
         leaps *= sides[0].totals.select(together).to_series().to_numpy()
