@@ -8,10 +8,11 @@ from typing import Any
 from cmgate.errors import ConfigError, quoted
 from cmgate.expressions.names import find_column, folded
 from cmgate.expressions.sql import named_columns
-from cmgate.gate.model import Gate
+from cmgate.gate.model import CHANGE_LIMITS, Gate
 from cmgate.matrices.scanned import ScannedTable
 from cmgate.result.run_result import RunResult
 
+_OPTIONAL = ("label", "positive")  # a run without one still shares some metrics with any other
 _QUOTED_OR_NOT = re.compile(r"('[^']*')|[^']+")
 
 
@@ -28,7 +29,15 @@ def defining_settings(table: ScannedTable) -> dict[str, Any]:
         "derive": _derivations(gate, sliced),
         "abstain": sorted(gate.abstain or ()),
         "missing_values": sorted(gate.missing_values or ()),
+        "costs": _row_costs(gate),
     }
+
+
+def _row_costs(gate: Gate) -> str | None:
+    """Costs that are all numbers need no record: a saved matrix is priced again."""
+    if not any(isinstance(entry.cost, str) for entry in gate.costs):
+        return None
+    return "; ".join(sorted(f"{c.actual} as {c.predicted}: {c.cost}" for c in gate.costs))
 
 
 def _derivations(gate: Gate, sliced: Iterable[str]) -> dict[str, str]:
@@ -46,10 +55,14 @@ def _derivations(gate: Gate, sliced: Iterable[str]) -> dict[str, str]:
 
 def differences(table: ScannedTable, saved: RunResult) -> dict[str, str]:
     """Each setting in which they differ, unless `baseline.differs` lists it, and how."""
-    baseline, ours = table.source.gate.baseline, defining_settings(table)
+    gate, ours = table.source.gate, defining_settings(table)
+    baseline = gate.baseline
     assert baseline is not None
     theirs = saved.run.get("settings") or _settings_held(table, saved, ours)
     ours["where"] = baseline.where or ours["where"]
+    compared = (check.wanted for check in gate.checks if check.limits(*CHANGE_LIMITS))
+    if not (ours["costs"] and any("costs" in wanted.metric.needs for wanted in compared)):
+        del ours["costs"]
     return {
         setting: how
         for setting in ours
@@ -73,7 +86,7 @@ def _how_they_differ(setting: str, ours: object, theirs: object) -> Iterator[str
         for name, value in ours.items():
             if folded(name) in by_name:
                 yield from _how_they_differ(f"{setting}.{name}", value, by_name[folded(name)])
-    elif _plain(ours) != _plain(theirs) and not (setting == "positive" and None in (ours, theirs)):
+    elif _plain(ours) != _plain(theirs) and not (setting in _OPTIONAL and None in (ours, theirs)):
         then, now = (quoted(value) if value else "not set" for value in (theirs, ours))
         yield f"`{setting}` was {then}, and is {now} here"
 

@@ -28,11 +28,14 @@ def _flaws(baseline: Evaluation) -> Iterator[str]:
     whole = baseline.counts.totals.row(0, named=True)
     classes = baseline.counts.classes.filter(pl.col("id") == 0)
     if "prediction" in baseline.provides:
-        said = pl.col("tp") + pl.col("fp")
-        varying = classes.filter(said > 0, pl.col("fn") + pl.col("tn") > 0)
-        if whole["invalid"] > whole["total"] / 2:
-            yield f"{whole['invalid'] / whole['total']:.0%} of its predictions are invalid"
-        elif varying.is_empty() and (classes["support"] > 0).sum() > 1:
+        given, not_given = ("tp", "fp", "chosen"), ("fn", "tn", "unchosen")
+        varying = classes.filter(pl.sum_horizontal(given) > 0, pl.sum_horizontal(not_given) > 0)
+        answered, abstained = whole["answered"], whole["abstained"]
+        if abstained > answered:
+            yield f"it abstains on {abstained / (answered + abstained):.0%} of its rows"
+        elif whole["invalid"] > answered / 2:
+            yield f"{whole['invalid'] / answered:.0%} of its predictions are invalid"
+        elif varying.is_empty() and (classes["support"] > 0).sum() != 1:
             yield "its predictions are constant"
     areas = classes.get_column("roc_auc", default=pl.Series([], dtype=pl.Float64)).drop_nulls()
     if areas.len() and (areas <= 0.5 + 1e-9).all():

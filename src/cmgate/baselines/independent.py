@@ -21,7 +21,7 @@ def independent(
 
 def same_counts(candidate: Evaluation, baseline: Evaluation) -> bool:
     ours, theirs = (
-        side.counts.classes.select("id", "class", "tp", "fp", "fn")
+        side.counts.classes.select("id", "class", "tp", "fp", "fn", "chosen")
         for side in (candidate, baseline)
     )
     return "prediction" in candidate.provides and ours.equals(theirs)

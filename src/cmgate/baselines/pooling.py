@@ -1,6 +1,7 @@
 """Several runs as one: their counts added up."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -8,8 +9,9 @@ from cmgate.matrices.classes import Classes
 from cmgate.matrices.evaluation import Evaluation
 from cmgate.matrices.segments import SegmentIndex
 from cmgate.metrics.counts import FORMS, moment
-from cmgate.metrics.definition import divide
-from cmgate.metrics.registry import is_of_scores
+from cmgate.metrics.definition import ROWS, divide
+from cmgate.metrics.registry import find, is_of_scores
+from cmgate.metrics.score_entries import RankingMetric
 from cmgate.metrics.summing import assemble
 from cmgate.result.frames import segment_columns
 
@@ -26,16 +28,8 @@ def pooled(runs: Sequence[Evaluation]) -> Evaluation:
     task = max(runs, key=lambda run: len(run.classes.names)).classes.task
     classes = Classes(names, runs[0].classes.positive, task)
     segments, ids = _segments(runs)
-    of_classes, of_rows = (
-        pl.concat(
-            [
-                f.with_columns(id=pl.lit(new).gather("id"))
-                for f, new in zip(frames, ids, strict=True)
-            ],
-            how="diagonal_relaxed",
-        )
-        for frames in ([r.counts.classes for r in runs], [r.counts.totals for r in runs])
-    )
+    of_classes = _stacked([run.counts.classes for run in runs], ids)
+    of_rows = _stacked([run.counts.totals for run in runs], ids)
     provides = set.intersection(*(run.provides for run in runs))
     weighted = any(run.counts.weighted for run in runs)
     forms = FORMS if weighted else [""]
@@ -69,6 +63,42 @@ def pooled(runs: Sequence[Evaluation]) -> Evaluation:
     return Evaluation(classes, SegmentIndex(segments), counts, provides)
 
 
+def with_pooled_queues(together: Evaluation, runs: Sequence[Evaluation]) -> Evaluation:
+    """`together` is the runs' rows measured as one table. But each run had a queue of its own.
+
+    The `k` best rows of a fortnight are far better than those of any day in it.
+    """
+    classes = together.counts.classes
+    if not (keys := [key for key in classes.columns if _queue_length(key)]):
+        return together
+    own, *ids = _segments([together, *runs])[1]
+    of_runs = _stacked([run.counts.classes for run in runs], ids)
+    means = of_runs.group_by("id", "class").agg(_means(of_runs, pl.col("support")))
+    places = _stacked([classes.select("id", "class")], [own])
+    means = places.join(means, on=["id", "class"], how="left", maintain_order="left")
+    names = [name for key in keys for name in (key, moment(key, "variance")) if name in means]
+    classes = classes.with_columns(means[names])
+    return replace(together, counts=replace(together.counts, classes=classes))
+
+
+def _queue_length(key: str) -> float | None:
+    """The `k` of a column that holds a metric of a review queue."""
+    if not is_of_scores(key):
+        return None
+    wanted = find(key)
+    of_queue = isinstance(wanted.metric, RankingMetric) and wanted.metric.of_queue
+    return wanted.parameter if of_queue else None
+
+
+def _stacked(frames: Sequence[pl.DataFrame], ids: Sequence[pl.Series]) -> pl.DataFrame:
+    """The frames one below the other, each with the new ids of its segments."""
+    renumbered = (
+        frame.with_columns(id=pl.lit(new).gather("id"))
+        for frame, new in zip(frames, ids, strict=True)
+    )
+    return pl.concat(renumbered, how="diagonal_relaxed")
+
+
 def _segments(runs: Sequence[Evaluation]) -> tuple[pl.DataFrame, list[pl.Series]]:
     """The segments that any run has; and for each run, the new id of each of its own."""
     slicings: dict[frozenset[str], list[str]] = {}
@@ -96,7 +126,10 @@ def _means(frame: pl.DataFrame, rows: pl.Expr) -> list[pl.Expr]:
     """The weighted mean of each score metric, and its variance."""
     means = []
     for key in filter(is_of_scores, frame.columns):
-        weight = rows.cast(pl.Float64) * pl.col(key).is_not_null()
+        behind = rows
+        if (length := _queue_length(key)) and find(key).support is ROWS:
+            behind = pl.col("labelled_rows").clip(upper_bound=length)
+        weight = behind.cast(pl.Float64) * pl.col(key).is_not_null()
         means.append(divide((pl.col(key) * weight).sum(), weight.sum()).alias(key))
         if (variance := moment(key, "variance")) in frame:
             known = weight * pl.col(variance).is_not_null()

@@ -10,7 +10,7 @@ from cmgate.baselines.baseline import Count, OpenBaseline, Scan, alone
 from cmgate.baselines.comparable import differences
 from cmgate.baselines.doubts import doubts_about
 from cmgate.baselines.independent import independent
-from cmgate.baselines.pooling import pooled
+from cmgate.baselines.pooling import pooled, with_pooled_queues
 from cmgate.baselines.saved_counts import measured_before
 from cmgate.baselines.window_counts import WindowCounts
 from cmgate.dataset.source import Source
@@ -49,10 +49,9 @@ def recent_windows(source: Source, shared: EarlierWindows | None = None) -> Open
 
     def compare(table: ScannedTable, scan: Scan) -> Comparison:
         def measured(window: Span) -> Evaluation | None:
+            rows = replace(alone(_during(source, window)), count=earlier.count)
             try:
-                return scan(replace(alone(_during(source, window)), count=earlier.count)).measured[
-                    0
-                ]
+                return scan(rows).measured[0]
             except (DataError, ConfigError):  # a run on it would have had no verdict
                 return None
 
@@ -145,6 +144,7 @@ def _compared(
     if not runs:
         warnings = [*table.warnings, *warnings, f"There is no {noun} yet, so nothing was compared."]
         return Comparison(table.measured[0], warnings=warnings, earlier=[])
-    baseline = together or pooled([run.evaluation for run in runs])
+    each = [run.evaluation for run in runs]
+    baseline = with_pooled_queues(together, each) if together else pooled(each)
     comparison = independent(table, baseline, name, [*warnings, *doubts_about(baseline)])
     return replace(comparison, earlier=runs)

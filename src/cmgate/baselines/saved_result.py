@@ -23,6 +23,7 @@ def saved_result(source: Source, content: bytes, name: str) -> OpenBaseline:
         cutoff, ours = result.run.get("cutoff"), source.gate.cutoff
         other_cutoff = cutoff is not None and cutoff != str(ours)
         shown = f"{name}, made with cutoff {cutoff}" if other_cutoff else name
+        shown += ", an estimate" if result.run.get("estimated") else ""
         return independent(table, baseline, shown, warnings)
 
     return OpenBaseline(source, compare)

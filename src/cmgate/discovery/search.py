@@ -24,6 +24,7 @@ from cmgate.errors import ConfigError, DataError, quoted
 from cmgate.gate.load import Config, load_gate
 from cmgate.gate.model import Gate
 from cmgate.matrices.demands import Demand
+from cmgate.matrices.missing_labels import require_labels
 from cmgate.metrics.counts import BUCKET
 from cmgate.pipeline.assemble import assemble
 from cmgate.pipeline.opening import open_predictions
@@ -69,7 +70,11 @@ def discover(
     gate = run.source.gate
     # The columns were named only so that tables are opened with them.
     reported = gate.segments[: len(gate.segments) - len(named)]
-    source = replace(run.source, gate=gate.model_copy(update={"segments": reported}))
+    update: dict[str, object] = {"segments": reported}
+    if gate.baseline and gate.baseline.recent:  # earlier runs are no other model to compare with
+        update["baseline"] = None
+    source = replace(run.source, gate=gate.model_copy(update=update))
+    require_labels(gate, "discover looks for errors")
     baseline = open_baseline(source, Demand(), run.opener)
     found = scan(baseline, (Demand(), Demand()))
     unpaired = baseline.other_rows and scan(alone(baseline.other_rows), [Demand()])
@@ -79,8 +84,6 @@ def discover(
             f"The baseline {measurement.baseline_name} has no rows to search. Give the baseline's"
             " table or its column (--baseline, --baseline-prediction), not a saved result."
         )
-    if "actual" not in found.plan.outcomes:
-        raise ConfigError("discover looks for errors, so it needs labels. Name them with --label.")
     for measured in filter(None, (measurement.baseline, measurement.candidate)):
         compared = measurement.baseline is not None
         target = Target.settle(wanted, gate, measured, compared, measurement.paired)

@@ -11,7 +11,7 @@ from cmgate.errors import ConfigError, listing, quoted
 from cmgate.gate.model import Gate
 from cmgate.matrices.classes import Classes
 from cmgate.matrices.evaluation import Evaluation
-from cmgate.matrices.row_outcomes import ACTUAL, Outcomes, outcomes_of
+from cmgate.matrices.row_outcomes import LABEL, Outcomes, outcomes_of
 from cmgate.matrices.scanned import ScannedTable
 from cmgate.metrics.counts import STEP
 from cmgate.metrics.definition import Metric, Wanted
@@ -112,7 +112,7 @@ class Side:
             target.kind(_cells(outcomes, side, position)) for side in SIDES[: len(scan.models)]
         )
         state = first if is_baseline else sum(second, start=first * 3)
-        state = pl.when(ACTUAL.is_not_null()).then(state)
+        state = pl.when(LABEL.is_not_null()).then(state)
         plan = Plan(
             where=scan.plan.where,
             window=scan.plan.window,
@@ -136,6 +136,9 @@ class Side:
 def _cells(outcomes: Outcomes, side: str, position: int) -> dict[str, pl.Expr]:
     """The condition under which a row is in each cell, for one model and one class."""
     right, invalid = outcomes.right(side), outcomes.invalid(side)
-    has, says = outcomes.holds("actual", position), outcomes.holds(side, position)
+    has, says = outcomes.holds("label", position), outcomes.holds(side, position)
+    abstained = outcomes.abstains(side)
     of_rows = {"right": right, "wrong": ~right, "invalid": invalid, "valid": ~invalid}
-    return of_rows | {"tp": has & says, "fn": has & ~says, "fp": ~has & says, "tn": ~has & ~says}
+    of_class = {"tp": has & says, "fn": has & ~says, "fp": ~has & says, "tn": ~has & ~says}
+    answers = {cell: holds & ~abstained for cell, holds in (of_rows | of_class).items()}
+    return answers | {"abstained": abstained, "answered": ~abstained}

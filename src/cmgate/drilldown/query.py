@@ -13,6 +13,7 @@ from cmgate.explain.table_columns import segment_of_row
 from cmgate.expressions.names import find_column
 from cmgate.matrices.classes import Classes
 from cmgate.matrices.evaluation import Comparison, Evaluation
+from cmgate.matrices.missing_labels import require_labels
 from cmgate.matrices.row_outcomes import Outcomes
 from cmgate.matrices.scanned import ScannedTable
 from cmgate.metrics.counts import CELLS
@@ -72,6 +73,8 @@ class Filters:
         self._class = None if query.class_ is None else _class(measured.classes, query.class_)
         self._class_taken = query.cell in CELLS
         self.notes: list[str] = []
+        if query.cell is not None or query.regressed:
+            require_labels(scan.source.gate, "`rows` tells right rows from wrong ones")
         of_check = [] if query.check is None else [self._of_check(query)]
         conditions = list(self._conditions(query))
         self.steps: list[Filter] = [partial(_keep, c) for c in conditions] + of_check
@@ -168,6 +171,8 @@ class Filters:
                 f" only {listing(each.kind for each in verdicts.limits)}."
             )
         first = next(iter(limits.values()))
+        if "label" in first.wanted.metric.needs:
+            require_labels(source.gate, f"`rows` shows the errors behind {first.wanted.name}")
         own = class_of(first, measured)
         if first.check.per_class or (own and self._class in (None, own)):
             self._class, self._class_taken = self._class or own, True

@@ -61,11 +61,16 @@ def _errors(wanted: Wanted, measured: Evaluation) -> tuple[str, ...]:
         return _OF_COUNT.get(metric.name, ("total",))
     if metric.better is None:
         return ("total",) if wanted.average else metric.hits
-    if "prediction" not in measured.provides:
+    if "prediction" not in measured.provides or _has_own_cutoff(wanted):
         return ("total",)
     if metric.hits and not wanted.average:
         return metric.misses if metric.better == "higher" else metric.hits
     return ("fp", "fn") if wanted.of_class else ("wrong",)
+
+
+def _has_own_cutoff(wanted: Wanted) -> bool:
+    """As `precision_at_k` has. Its errors are then not those of the model's predictions."""
+    return wanted.metric.value is None and wanted.metric.parameter is not None
 
 
 def _moves(limit: Limit, measurement: Comparison) -> tuple[str, ...]:

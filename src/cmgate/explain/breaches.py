@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from cmgate.dataset.source import own_label
 from cmgate.explain.blame import amounts, blamed, by_cell, places
 from cmgate.explain.causes import explanation
 from cmgate.explain.command import of_entries
@@ -32,7 +33,7 @@ def explained(
         if found.is_empty():
             continue
         blame = blamed(limit, measurement, found)
-        if start and "label" in measured.provides:
+        if start and own_label(gate):
             command = of_entries(start, limit, parts[limit.position] > 1)
             named = found.with_columns(command=command).select("at", "command")
             commands.append(named.join(_errors(measured, blame), on="at"))

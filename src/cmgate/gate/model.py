@@ -79,6 +79,7 @@ ComparedSetting = Literal[
     "derive",
     "abstain",
     "missing_values",
+    "costs",
 ]
 _OneOrMore = ComparedSetting | list[ComparedSetting]
 Calendar = Literal["hour", "day", "week", "month", "quarter", "year"]

@@ -24,6 +24,7 @@ from cmgate.matrices.single_label import Matrices, SingleLabel
 from cmgate.metrics.definition import Need
 from cmgate.planning.main_scan import SIDES
 from cmgate.planning.outputs.model_output import OF_MODEL, Model
+from cmgate.planning.plan import Plan
 from cmgate.result.run_result import RowCounts, Suspicion
 
 
@@ -128,7 +129,10 @@ def _row_counts(
         sizes["abstained"] = found.abstained
     if plan.where is not None or plan.window is not None:
         by_position = source.gate.lists == "sequence"
-        sizes["left_out"] = None if by_position else left_out(planned.stored.rows, plan, tallies)
+        filters = Plan(
+            plan.where, plan.window, {}, (), {}, {}, {}
+        )  # which read only stored columns
+        sizes["left_out"] = None if by_position else left_out(planned.stored.rows, filters, tallies)
     if names := source.gate.columns.cluster or (planned.outputs.cluster and source.gate.columns.id):
         clusters = [source.columns.get(name) for name in names]
         counted_rows = planned.outputs.labelled if planned.outputs.label else pl.lit(True)

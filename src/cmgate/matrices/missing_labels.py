@@ -5,10 +5,19 @@ from collections.abc import Iterator
 import polars as pl
 
 from cmgate.dataset.source import own_label
-from cmgate.errors import counted, listing, quoted
+from cmgate.errors import ConfigError, counted, listing, quoted
 from cmgate.gate.model import Gate
 from cmgate.result.run_result import Suspicion
 from cmgate.validation.schema import Validation
+
+
+def require_labels(gate: Gate, purpose: str) -> None:
+    """For a command that needs each row's own label."""
+    if not own_label(gate):
+        fix = "Name them with --label."
+        if gate.estimate_from:
+            fix = "With `estimate_from` they are not read: leave it out."
+        raise ConfigError(f"{purpose}, so it needs labels. {fix}")
 
 
 def validate_labels(gate: Gate, labels: pl.DataFrame, validation: Validation) -> None:
@@ -24,7 +33,7 @@ def validate_labels(gate: Gate, labels: pl.DataFrame, validation: Validation) ->
     if not (missing and (label := own_label(gate))):
         return
     column = f"column {quoted(label)}"
-    if missing == rows:
+    if missing == rows and not _can_wait_for_labels(gate):
         hint = (
             "Check that the ids match the label table's."
             if gate.label_table
@@ -44,6 +53,12 @@ def validate_labels(gate: Gate, labels: pl.DataFrame, validation: Validation) ->
         f" label{cause}. `max_missing_labels` (--max-missing-labels) allows"
         f" {gate.max_missing_labels:.2%}: raise it to leave them out.",
     )
+
+
+def _can_wait_for_labels(gate: Gate) -> bool:
+    """Whether the gate allows every label to be missing, and checks only what needs none."""
+    needs = {need for check in gate.checks for need in check.wanted.metric.needs}
+    return gate.max_missing_labels == 1 and bool(gate.checks) and "label" not in needs
 
 
 def label_warnings(gate: Gate, segments: pl.DataFrame) -> Iterator[str]:

@@ -15,13 +15,13 @@ def _of(outcome: str) -> pl.Expr:
 
 
 ACTUAL, PREDICTED, BASELINE = map(_of, ("actual", *SIDES))
-_ABSTAINED = _of("abstained")
+LABEL, _ABSTAINED = _of("label"), _of("predicted abstained")
 _JUDGED = ACTUAL.is_not_null()
 
 
-def _columns(actual: pl.Expr, abstained: pl.Expr, others: dict[str, pl.Expr]) -> dict[str, pl.Expr]:
-    """`ACTUAL` is null on the rows that no matrix counts: without a label, or without an answer."""
-    every = {"actual": pl.when(~abstained).then(actual), "abstained": abstained, **others}
+def _columns(label: pl.Expr, said: dict[str, pl.Expr]) -> dict[str, pl.Expr]:
+    """`ACTUAL` is the `LABEL`, but null also where the candidate abstains, as in its matrix."""
+    every = {"label": label, "actual": pl.when(~said["predicted abstained"]).then(label), **said}
     return {outcome_column(name): value for name, value in every.items()}
 
 
@@ -45,16 +45,20 @@ class OneLabel:
         for side, model in _models(scan).items():
             said[side] = confusion.counted_as(model, of_rows=True)
             said[f"{side} invalid"] = confusion.invalid(model, of_rows=True)
-        self.columns = _columns(actual, confusion.abstains("predicted", of_rows=True), said)
+            said[f"{side} abstained"] = confusion.abstains(model, of_rows=True)
+        self.columns = _columns(actual, said)
 
     def right(self, side: str) -> pl.Expr:
-        return _of(side).eq_missing(ACTUAL)
+        return _of(side).eq_missing(LABEL)
+
+    def abstains(self, side: str) -> pl.Expr:
+        return _of(f"{side} abstained")
 
     def invalid(self, side: str) -> pl.Expr:
         return _of(f"{side} invalid")
 
     def holds(self, side: str, position: int) -> pl.Expr:
-        """Whether a prediction, or the `actual` label, is the class at this position."""
+        """Whether a prediction, or the `label`, is the class at this position."""
         return _of(side).eq_missing(position)
 
     def in_cell(self, cell: str) -> pl.Expr:
@@ -95,10 +99,10 @@ class OneLabel:
     def _margin(scores: Scores, positions: list[int]) -> pl.Expr:
         """The highest score of another class, less that of the true class."""
         own = scores.expr.arr.get(
-            ACTUAL.replace_strict(positions, range(len(positions)), default=None)
+            ACTUAL.replace_strict(positions, range(len(positions)), default=None), null_on_oob=True
         )
         falling = scores.expr.arr.sort(descending=True)
-        highest, second = falling.arr.get(0), falling.arr.get(1)
+        highest, second = (falling.arr.get(place, null_on_oob=True) for place in (0, 1))
         rival = pl.when(own == highest).then(second).otherwise(highest)
         return pl.when(~scores.missing).then(rival.cast(pl.Float64) - own.cast(pl.Float64))
 
@@ -111,10 +115,14 @@ class ManyLabels:
         self.labelled = label.expr if label else pl.lit(True)
         self._unknown = len(tags.classes.names)
         said = {side: tags.of_rows(own) for side, own in _models(scan).items()}
-        self.columns = _columns(tags.of_rows("actual"), tags.abstains("predicted"), said)
+        said |= {f"{side} abstained": tags.abstains(own) for side, own in _models(scan).items()}
+        self.columns = _columns(tags.of_rows("actual"), said)
 
     def right(self, side: str) -> pl.Expr:
-        return ACTUAL.list.set_symmetric_difference(_of(side)).list.len() == 0
+        return LABEL.list.set_symmetric_difference(_of(side)).list.len() == 0
+
+    def abstains(self, side: str) -> pl.Expr:
+        return _of(f"{side} abstained")
 
     def invalid(self, side: str) -> pl.Expr:
         return self.holds(side, self._unknown)
@@ -123,7 +131,7 @@ class ManyLabels:
         return _of(side).list.contains(position)
 
     def in_cell(self, cell: str) -> pl.Expr:
-        right, was_right = map(self.right, SIDES)
+        right, was_right = (pl.when(_JUDGED).then(self.right(side)) for side in SIDES)
         of_row = _in_row_cell(cell, self.invalid("predicted"))
         cells = {"wrong": ~right, "to_wrong": ~right & was_right, "to_right": right & ~was_right}
         return cells.get(cell, pl.lit(True)).fill_null(False) if of_row is None else of_row

@@ -26,7 +26,13 @@ def of_one_label(overall: pl.DataFrame, names: Sequence[str], paired: bool) -> I
         yield _LEAK
     if paired and judged["predicted"].equals(judged["baseline"], check_names=False):
         yield "The predictions equal the baseline's on every row. Is it the same model?"
-    if actual and (unseen := sorted(predicted - actual)):
+    every_label = set(overall["actual"].drop_nulls().unique())
+    if actual and (avoided := sorted(every_label - actual)):
+        yield Suspicion(
+            f"The model abstains on every row of class {listing(names[i] for i in avoided)}, so"
+            " only `coverage` counts those rows."
+        )
+    if actual and (unseen := sorted(predicted - every_label)):
         yield _unlabelled_classes([names[i] for i in unseen])
 
 

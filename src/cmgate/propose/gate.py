@@ -8,11 +8,12 @@ from typing import Any
 import polars as pl
 
 from cmgate.dataset.source import Source
-from cmgate.errors import ConfigError, DataError, counted, quoted
+from cmgate.errors import DataError, counted, quoted
 from cmgate.gate.load import load_gate
 from cmgate.gate.model import Gate
 from cmgate.matrices.demands import Demand
 from cmgate.matrices.evaluation import Evaluation
+from cmgate.matrices.missing_labels import require_labels
 from cmgate.metrics.registry import find
 from cmgate.pipeline.opening import open_predictions
 from cmgate.pipeline.request import Request
@@ -34,6 +35,7 @@ _GOOD_RUN = "A gate is proposed from a good run: give one."
 def propose(request: Request) -> str:
     run = open_predictions(load_gate(request.config, request.settings), request)
     source, gate = run.source, run.source.gate
+    require_labels(gate, "init sets floors on how often the model is right")
     slicings = [list(slicing) for slicing in gate.slicings[1:]]
     chosen = [] if slicings else segment_columns(source)
     update = {"segments": slicings or [[name] for name in chosen], "checks": [], "waivers": []}
@@ -41,8 +43,6 @@ def propose(request: Request) -> str:
     source = replace(source, gate=gate)
     demand = Demand(optional=[find("roc_auc")] if gate.columns.score else [])
     table, measurement = measure(replace(run, source=source), (demand, demand))
-    if "actual" not in table.plan.outcomes:
-        raise ConfigError("A gate is proposed from a run with labels. Name them with --label.")
     warnings = []
     if cluster := cluster_column(table):
         source = source.with_roles(cluster=[cluster])
