@@ -5,7 +5,8 @@ import pytest
 
 from cmgate.history.recording import record
 from cmgate.history.timeline import load
-from cmgate.reports import View, history_text
+from cmgate.reports import View
+from cmgate.reports.history import render_history
 from tests.history.runs import record_days
 from tests.history.runs import run as result_of
 from tests.reports.samples import HOSTILE
@@ -49,7 +50,7 @@ def test_hostile_names_stay_text_within_the_width(tmp_path, text):
     result = result_of(1, 5)
     summary = [check | {"name": text} for check in result.summary[:1]] + result.summary[1:]
     record(replace(result, name=text, summary=summary), tmp_path)
-    lines = history_text.render(load(tmp_path), View()).split("\n")
+    lines = render_history("text", load(tmp_path), View()).split("\n")
     assert all(line.isprintable() and "##[" not in line for line in lines)
     assert not any(line.strip().startswith("::") for line in lines)
     assert max(map(len, lines[:-2])) <= 80

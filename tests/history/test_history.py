@@ -9,7 +9,7 @@ from cmgate import CmgateError, DataError, Result
 from cmgate.history.recording import record
 from cmgate.history.saved_run import read_head
 from cmgate.history.timeline import load
-from cmgate.reports.history import verdict
+from cmgate.reports.history.words import verdict
 from tests.history.runs import broken, record_days, run
 
 

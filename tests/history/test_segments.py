@@ -15,7 +15,8 @@ from cmgate.history.recording import recent_runs, record
 from cmgate.history.saved_run import SavedCheck
 from cmgate.history.timeline import load
 from cmgate.history.worsening import compared_runs, with_worsening
-from cmgate.reports import history_json
+from cmgate.reports import View
+from cmgate.reports.history import render_history
 from tests.history.runs import by_country, record_days, record_slide
 from tests.history.runs import run as result_of
 
@@ -23,7 +24,7 @@ RELEASED = Path(__file__).parents[1] / "result" / "release_0_1"
 
 
 def gates(folder, most=None):
-    return json.loads(history_json.render(load(folder, most)))["gates"]
+    return json.loads(render_history("json", load(folder, most), View()))["gates"]
 
 
 @pytest.fixture(scope="module")

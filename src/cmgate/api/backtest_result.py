@@ -13,8 +13,8 @@ from cmgate.api.settings import File
 from cmgate.history.timeline import History, backtest_history
 from cmgate.reports import View
 from cmgate.reports.escaping import printable
-from cmgate.reports.history import verdict
-from cmgate.reports.history_formats import HISTORY_ENDINGS, render_history
+from cmgate.reports.history import HISTORY_ENDINGS, render_history
+from cmgate.reports.history.words import verdict
 from cmgate.reports.write import OutFiles
 
 

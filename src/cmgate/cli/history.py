@@ -11,7 +11,7 @@ from cmgate.cli.declaring import path_argument
 from cmgate.cli.options import Force, ShowValues, Top, output_flag
 from cmgate.cli.progress import Progress, watched
 from cmgate.reports import View
-from cmgate.reports.history_formats import HISTORY_ENDINGS, render_history
+from cmgate.reports.history import HISTORY_ENDINGS, render_history
 from cmgate.reports.write import OutFiles
 
 if TYPE_CHECKING:

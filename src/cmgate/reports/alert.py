@@ -9,10 +9,10 @@ import polars as pl
 from cmgate.errors import counted
 from cmgate.reports import View, selection
 from cmgate.reports.escaping import printable
-from cmgate.reports.history import when
+from cmgate.reports.history.words import when
 from cmgate.reports.names import with_plain_ranges
 from cmgate.reports.sharing import for_sharing
-from cmgate.reports.wording import ESTIMATES, breach_words, outcome, shortened
+from cmgate.reports.wording import ESTIMATES, breach_words, outcome, shortened, worst_words
 from cmgate.result.run_result import RunResult
 
 _MOST_BREACHES = 5
@@ -35,6 +35,8 @@ def alert(result: RunResult, view: View) -> Alert:
     title = f"{word} {shortened(gate, 100)}, as of {time} UTC"
     # Some services drop the title, so the body stands alone.
     lines = [printable(f"{title}: {outcome(result)}"), *breach_lines(result, _MOST_BREACHES)]
+    if result.passed and (doubt := worst_words(result)):  # it no longer fails, but is not clear
+        lines.append(printable(doubt))
     if result.run.get("estimated"):
         lines.append(ESTIMATES)
     lines = [_inert(shortened(line, _LONGEST_LINE)) for line in lines]

@@ -109,6 +109,6 @@ def _icon(status: str | None) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    text, tone, shade = span(cell)
+    text, tone, shade, _ = span(cell)
     bold = tone == ("strong" if shade is None else "pass") and text.strip()
     return f"**{escaped(text.strip())}**" if bold else escaped(text)

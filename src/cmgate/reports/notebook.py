@@ -98,12 +98,12 @@ def _table(box: Element, grid: Grid) -> None:
         for at, cell in enumerate(cells):
             element = _add(row, tag, _cell_style(cell, at < grid.text_columns))
             _mark(element, None if at else status)
-            text, tone, shade = span(cell)
+            text, tone, shade, _ = span(cell)
             _add(element, "span", _TONES.get(tone, "") if shade is None else "", text)
 
 
 def _cell_style(cell: Cell, is_name: bool) -> str:
-    _, tone, shade = span(cell)
+    _, tone, shade, _ = span(cell)
     style = f"padding:0.25em 0.7em;border-bottom:{_RULE};"
     style += "text-align:left" if is_name else "text-align:right;white-space:nowrap"
     if shade:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from cmgate.history.timeline import CheckHistory, GateHistory, History
-from cmgate.reports import View, history
+from cmgate.reports import View
+from cmgate.reports.history import words
 from cmgate.reports.html.history_charts import TimeChart, Timescale
 from cmgate.reports.html.page import fill
 from cmgate.reports.wording import ESTIMATES
@@ -24,23 +25,23 @@ class _ShownGate:
 
 
 def render(past: History, view: View) -> str:
-    gates = history.gates_worst_first(past)[:_MOST_GATES]
+    gates = words.gates_worst_first(past)[:_MOST_GATES]
     top = min(view.top or _LINES, _MOST_CHECKS // len(gates))
-    checks = [history.checks_worst_first(gate)[:top] for gate in gates]
+    checks = [words.checks_worst_first(gate)[:top] for gate in gates]
     limits = [limit for own in checks for check in own for limit in check.limits]
     charts = sum(len(limit.followed.segments) for limit in limits)
     charts += sum(len(gate.metrics) for gate in gates)
     most_runs = max(_MOST_POINTS // max(charts, 1), _FEWEST_RUNS)
-    status, words = history.verdict(past)
+    status, verdict = words.verdict(past)
     return fill(
         "history.html",
         past=past,
         status=status,
-        words=words,
+        words=verdict,
         gates=[_shown(gate, own, most_runs) for gate, own in zip(gates, checks, strict=True)],
         limit=min(view.top or _LINES, 2000 // len(gates)),
         estimates=ESTIMATES,
-        history=history,
+        history=words,
     )
 
 

@@ -9,7 +9,7 @@ from cmgate.history.entry_lines import SavedEntry
 from cmgate.history.segments import SegmentHistory
 from cmgate.history.streaks import BREACHES
 from cmgate.history.timeline import GateHistory, LimitHistory
-from cmgate.reports import history
+from cmgate.reports.history import words
 from cmgate.reports.html.charts import Chart, Point, Scale
 from cmgate.reports.wording import limit_words, number
 
@@ -47,7 +47,7 @@ class Timescale:
         runs = gate.runs[self._shown]
         self.size = len(runs)
         self._times = [run.as_of.timestamp() for run in runs]
-        self._labels = [history.when(run.as_of) for run in runs]
+        self._labels = [words.when(run.as_of) for run in runs]
         self._x = Scale.around(self._times, margin=0.03)
         self._ticks = [
             (self._x.at(self._times[at]), self._labels[at][:10]) for at in self._tick_runs()
@@ -89,25 +89,25 @@ class Timescale:
     ) -> TimeChart:
         entries, checks = segment.entries[self._shown], limit.by_run[self._shown]
         chart = Chart(
-            history.segment_name(segment, limit.latest),
+            words.segment_name(segment, limit.latest),
             self._x,
             y,
             self._ticks,
             list(zip(self._times, segment.values[self._shown], strict=True)),
-            note=history.segment_story(segment, self._gate),
+            note=words.segment_story(segment, self._gate),
             band=[
                 (time, *((entry and entry.interval) or (None, None)))
                 for time, entry in zip(self._times, entries, strict=True)
             ],
         )
         readings = [
-            self._reading(at, y, entry.value, history.value_words(entry))._replace(
+            self._reading(at, y, entry.value, words.value_words(entry))._replace(
                 status=entry.status, limit=limit_words(check.limit) if check else ""
             )
             for at, (entry, check) in enumerate(zip(entries, checks, strict=True))
             if entry
         ]
-        explains = history.needs_reason(segment, limit.latest)
+        explains = words.needs_reason(segment, limit.latest)
         return TimeChart(
             chart,
             readings,

@@ -7,12 +7,15 @@ from typing import NamedTuple
 from cmgate.errors import counted
 
 MARKS = {"pass": "✓", "fail": "✗", "warn": "!", "inconclusive": "?", "waived": "~", "skipped": "-"}
+# A history also has runs without a verdict.
+MARKS |= {"error": "E", "unreadable": "U", "unknown": "?", "audit": "a", "discover": "d"}
 
 
 class Span(NamedTuple):
     text: str
     tone: str = ""  # a check's status, "strong" or "quiet"
     shade: float | None = None  # a matrix cell's share of its actual class
+    tones: Sequence[str | None] = ()  # in a strip of runs, one for each character
 
 
 Cell = str | Span

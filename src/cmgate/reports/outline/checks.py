@@ -88,13 +88,13 @@ def _explanation(explanation: Explanation, errors: str) -> list[Block]:
     ]
     carriers = [
         f"{carrier['label']}: {counted(round(carrier['errors']), 'row')}, "
-        f"{percent(carrier['share'])} of the {errors} in {percent(carrier['row_share'])} of the"
-        " support"
+        f"{percent(carrier['share'])} of the {errors}, and {percent(carrier['row_share'])} of the"
+        " rows that the metric counts"
         for carrier in explanation["segments"]
     ]
     shifts = [
-        f"by {', '.join(shift['by'])}: {signed(shift['change'])} is {signed(shift['mix'])} "
-        f"from traffic mix and {signed(shift['within'])} within segments"
+        f"of {signed(shift['change'])}, {signed(shift['mix'])} comes from the mix of "
+        f"{' and '.join(shift['by'])}, and {signed(shift['within'])} from within its segments"
         for shift in explanation["shifts"]
     ]
     blocks: list[Block] = []

@@ -23,16 +23,7 @@ def sections(result: RunResult, top: int) -> list[Section]:
 
 def _table(cells: pl.DataFrame) -> Block:
     metric = "rate" if cells["count"].is_not_null().any() else heading(cells["metric"][0])
-    header = [
-        "group",
-        "rows",
-        "selected",
-        metric,
-        "gap",
-        "ratio",
-        "ratio interval",
-        "rate interval",
-    ]
+    header = ["group", "rows", "selected", metric, "interval", "gap", "ratio", "interval"]
     groups = cells.sort("gap", descending=True, nulls_last=True, maintain_order=True)
     return filled_table(header, [*map(_row, groups.to_dicts())])
 
@@ -48,6 +39,6 @@ def _row(group: dict[str, Any]) -> list[Cell]:
         amount(group["rows"]),
         "" if group["count"] is None else amount(group["count"]),
         number(group["value"]),
-        *([quiet("reference"), "", ""] if group["id"] == group["reference"] else against),
         quiet(interval([group["low"], group["high"]])),
+        *([quiet("reference"), "", ""] if group["id"] == group["reference"] else against),
     ]

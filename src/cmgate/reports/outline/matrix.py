@@ -32,9 +32,10 @@ def sections(result: RunResult, view: View, top: int) -> list[Section]:
     grids = []
     if len(result.classes) <= _MOST_IN_GRID:
         if grid := _grid(result.classes, cells, view, lambda size, _: amount(size)):
-            return [Section(MATRIX_TITLE, [grid], f"by {unit}", detail=True)]
+            subtitle = f"{'sums' if unit.endswith('weight') else 'counts'} of {unit}"
+            return [Section(MATRIX_TITLE, [grid], subtitle, detail=True)]
         if grid := _grid(result.classes, cells, view, lambda _, share: percent(share)):
-            subtitle = f"by share of the actual class's {unit}"
+            subtitle = f"shares of the actual class's {unit}"
             grids.append(Section(MATRIX_TITLE, [grid], subtitle, detail=True))
 
     wrong, left_out = selection.commonest_confusions(result, top)

@@ -1,31 +1,49 @@
 """The report for a terminal or a log: the outline, fitted to the width and styled by Rich."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from rich.text import Text
 
 from cmgate.reports import View
 from cmgate.reports.escaping import guard_line_starts, printable
 from cmgate.reports.outline import outline
-from cmgate.reports.outline.blocks import Block, Code, Grid, Line, Link, Section
+from cmgate.reports.outline.blocks import Block, Code, Grid, Line, Link, Section, Span, strong
 from cmgate.reports.text.page import INDENT, STYLES, Page, margin
 from cmgate.reports.text.table import table_lines
 from cmgate.reports.wording import is_address, verdict_line, verdict_word
 from cmgate.result.run_result import RunResult
 
 
+class Part(NamedTuple):
+    """A run's report, or one gate's part of a history."""
+
+    status: str
+    name: str
+    sections: list[Section]
+
+
 def render(result: RunResult, view: View) -> str:
+    status = verdict_word(result).lower()
+    part = Part(status, result.name or "", outline(result, view))
+    return laid_out([part], Span(verdict_line(result), status), view)
+
+
+def laid_out(parts: Sequence[Part], verdict: Span, view: View) -> str:
+    """The verdict is the last line. It is never wrapped, because logs quote it."""
     page = Page(view)
-    word = verdict_word(result)
-    style = f"bold {STYLES[result.status] if word == result.status.upper() else 'cyan'}"
-    badge = (f" {word} " if view.color else word, f"{style} reverse")
-    lines = page.wrapped(Text.assemble(badge, "  ", (printable(result.name or ""), "bold")))
-    for at, section in enumerate(outline(result, view)):
-        if at and not section.title:
-            lines.append(Text())
-        lines += _section(page, section)
-    verdict = Text.assemble((verdict_line(result), style))  # never wrapped: logs quote it
-    return guard_line_starts("".join(map(page.painted, [*lines, Text(), verdict])))
+    lines: list[Text] = []
+    for status, name, sections in parts:
+        word = status.upper()
+        badge = (f" {word} " if view.color else word, f"bold {STYLES[status]} reverse")
+        lines += page.wrapped(Text.assemble(badge, "  ", page.cell(strong(name))))
+        for at, section in enumerate(each for each in sections if each.blocks):
+            if at and not section.title:
+                lines.append(Text())
+            lines += _section(page, section)
+        lines.append(Text())
+    lines.append(Text.assemble((printable(verdict.text), f"bold {STYLES[verdict.tone]}")))
+    return guard_line_starts("".join(map(page.painted, lines)))
 
 
 def _section(page: Page, section: Section) -> Iterator[Text]:

@@ -22,6 +22,9 @@ STYLES = {
     "inconclusive": "yellow",
     "waived": "magenta",
     "skipped": "dim",
+    "unreadable": "red",
+    "unknown": "yellow",
+    **dict.fromkeys(["unjudged", "audit", "discover", "backtest"], "cyan"),
 }
 # Each sets both colours, so that it reads on light and dark terminals alike.
 _HEAT = {
@@ -47,8 +50,11 @@ class Page:
         self._console = Console(file=StringIO(), width=self.width)
 
     def cell(self, cell: Cell) -> Text:
-        text, tone, shade = span(cell)
+        text, tone, shade, tones = span(cell)
         text = printable(shortened(text, _LONGEST_TEXT))
+        if tones:
+            pairs = zip(text, tones, strict=True)
+            return Text.assemble(*((mark, STYLES[own or tone]) for mark, own in pairs))
         if shade is None:
             return Text.assemble((text, STYLES[tone]))
         level = min(int(shade * len(_SHADES)), len(_SHADES) - 1)

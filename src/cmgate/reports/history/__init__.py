@@ -13,13 +13,13 @@ HISTORY_ENDINGS = (".html", ".json")
 def render_history(format_name: str, past: "History", view: View, printed: bool = False) -> str:
     """`format_name` is text, json or html. What is `printed` may end up in a shared log."""
     if format_name == "json":
-        from cmgate.reports import history_json
+        from cmgate.reports.history import json
 
-        return history_json.render(past, view if printed else None)
+        return json.render(past, view if printed else None)
     if format_name == "html":
         from cmgate.reports.html import history
 
         return history.render(past, view)
-    from cmgate.reports import history_text
+    from cmgate.reports.history import text
 
-    return history_text.render(past, view)
+    return text.render(past, view)

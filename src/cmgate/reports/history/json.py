@@ -8,15 +8,16 @@ from cmgate.history.runs import PastRun
 from cmgate.history.segments import SegmentHistory
 from cmgate.history.streaks import Streak
 from cmgate.history.timeline import CheckHistory, GateHistory, History, LimitHistory, worst_check
-from cmgate.reports import View, history
+from cmgate.reports import View
 from cmgate.reports.escaping import json_for_logs
+from cmgate.reports.history import words
 
 
 def render(past: History, log: View | None = None) -> str:
     """Give the view as `log` if the JSON is printed, rather than saved."""
     document = {
         "schema_version": 1,
-        "status": history.verdict(past)[0],
+        "status": words.verdict(past)[0],
         "directory": past.directory,
         "unreadable": [{"file": file, "reason": why} for file, why in past.unreadable.items()],
         "gates": [_gate(gate, log) for gate in past.gates],
@@ -32,7 +33,7 @@ def _gate(gate: GateHistory, log: View | None) -> dict[str, Any]:
         "runbook": gate.runbook,
         "estimated": gate.estimated,
         "checks": [_check(check, gate) for check in gate.checks],
-        "changes": [{"as_of": c.as_of, "what": history.change_words(c)} for c in gate.changes],
+        "changes": [{"as_of": c.as_of, "what": words.change_words(c)} for c in gate.changes],
         "runs": [_run(run, log) | {"replaced": run not in counted} for run in gate.all_runs],
     }
 
@@ -50,7 +51,7 @@ def _check(check: CheckHistory, gate: GateHistory) -> dict[str, Any]:
     return {
         "name": check.name,
         **_streak(check.streak),
-        "limit": history.check_limits(check),
+        "limit": words.check_limits(check),
         "worst": check.limits[0].latest.worst if check.streak.is_current else None,
         "fired": check.fired,
         "judged": check.judged,
@@ -94,7 +95,7 @@ def _run(run: PastRun, log: View | None) -> dict[str, Any]:
         "file": run.file,
         "as_of": run.as_of,
         "status": run.status,
-        "error": history.problem(run, log),
+        "error": words.problem(run, log),
         "rows": run.rows,
         "metrics": run.metrics,
         "checks": checks,
