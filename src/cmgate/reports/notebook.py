@@ -63,7 +63,7 @@ def _block(box: Element, block: Block) -> None:
         case Line(parts, depth, status):
             line = _add(box, "div", f"margin-left:{depth * 1.2:g}em")
             _mark(line, status)
-            for text, tone, _ in map(span, parts):
+            for text, tone, *_ in map(span, parts):
                 _add(line, "span", _TONES.get(tone, ""), text)
         case Code(lines, _, depth):
             style = f"margin:0.3em 0 0.3em {depth * 1.2:g}em;white-space:pre-wrap"
