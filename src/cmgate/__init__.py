@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from cmgate.api.commands import audit, backtest, check, discover, init, rows
     from cmgate.api.result import GateFailed, Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Backtest",
     "CmgateError",
