@@ -37,7 +37,8 @@ def explained(
             command = of_entries(start, limit, parts[limit.position] > 1)
             named = found.with_columns(command=command).select("at", "command")
             commands.append(named.join(_errors(measured, blame), on="at"))
-        if (standing := blame.filter(_status != "waived")).height:
+        failing = blame.filter(_status == "fail")
+        if (standing := failing if failing.height else blame.filter(_status != "waived")).height:
             blames[position] = standing
             why = explanation(limit, measurement, standing, gate.slicings)
             if any(why.values()):

@@ -297,7 +297,7 @@ class Gate(GateSection):
     classes: Annotated[list[Text], Field(min_length=1)] | None = _key(
         "The allowed labels, in display order."
     )
-    where: Text | None = _key("Keep only these rows: Polars SQL, row by row.")
+    where: Text | None = _key("Keep only the rows for which this SQL condition is true.")
     window: Window | None = None
     derive: dict[Text, Text] = _key("New columns: a name and its SQL.", {})
     bins: dict[Text, Calendar | Annotated[list[Number], Field(min_length=1, max_length=1000)]] = (

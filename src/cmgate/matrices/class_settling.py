@@ -99,14 +99,16 @@ def _names(
         return _respelt(outputs.classes, labels["name"])
     predicted = [found["name"] for found in predictions.values()]
     lenient = gate.invalid_predictions == "wrong"
-    if outputs.label:
+    if outputs.label and not labels["name"].count():  # none has arrived yet
+        predicted = list(unlabelled)
+    if labels["name"].count():
         names = _in_order([labels["name"], *([] if lenient else predicted)])
         if len(names) > 2 and not lenient:  # a class need not have a label yet
             names = _in_order([pl.Series(names), *unlabelled])
     else:
         names = _in_order(predicted)
         seeks_junk = lenient or any(check.wanted.name == "invalid_rate" for check in gate.checks)
-        if seeks_junk and names and not usual_pair(names):
+        if seeks_junk and not outputs.label and names and not usual_pair(names):
             validation.problems.append(
                 "without labels, only `classes` can tell a valid prediction from an invalid one."
                 " List the classes (--classes)."

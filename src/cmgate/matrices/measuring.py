@@ -35,7 +35,7 @@ def measured_table(
     gate, rows = source.gate, source.rows
     segments = Segments.of(plan, plan.slicings[: len(gate.slicings)], tallies, rows.name)
     found = outcomes.count(segments)
-    index = SegmentIndex(_described(segments, found))
+    index = SegmentIndex(_described(segments, found, "label" in available(gate)))
     raised = tallies[WHOLE].frame.row(0, named=True) if plan.flags else {}
     warnings = [*found.warnings, *segments.warnings(), *label_warnings(gate, index.frame)]
     warnings += _dropped_or_filled(planned, tallies)
@@ -100,7 +100,7 @@ def _dropped_or_filled(planned: PlannedScan, tallies: Tallies) -> Iterator[str]:
         )
 
 
-def _described(segments: Segments, found: Matrices) -> pl.DataFrame:
+def _described(segments: Segments, found: Matrices, labelled: bool) -> pl.DataFrame:
     totals, weighted = found.counts[0].totals, "weight" in segments.plan.measures
     unlabelled = found.unlabelled.rename({"count": "missing_label"})
     frame = segments.frame().join(unlabelled, on="id", how="left", maintain_order="left")
@@ -110,7 +110,7 @@ def _described(segments: Segments, found: Matrices) -> pl.DataFrame:
         rows=totals["rows"],
         invalid_prediction=totals["invalid_n"].cast(pl.Int64)
         * ("predicted" in segments.plan.outcomes),
-        weight=totals["total"] if weighted else nothing,
+        weight=totals["total" if labelled else "answered"] if weighted else nothing,
         max_weight=totals["step"] if weighted else nothing,
     )
 
