@@ -227,3 +227,25 @@ def test_formulas():
     for sql, message in [("tp / fq", "Did you mean|can use"), ("tp > 1", "must give a number")]:
         with pytest.raises(ConfigError, match=f"metrics.mine.*({message})"):
             values(sql)
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("chr(n)", ["A", "B", None]),
+        ("repeat(s, 2)", ["abab", "b'b'", None]),
+        ("printf('%s!', upper(s))", ["AB!", "B'!", None]),
+        ("round(erf(n - 65), 3)", [0.0, 0.843, None]),
+        ("round(atan2d(n, n))", [45.0, 45.0, None]),
+        ("replace('abc', s, '-')", ["-c", "abc", None]),
+        ("lpad(s, n - 62, '0')", ["0ab", "00b'", None]),
+        ("date_part('millennium', t)", [3, 3, None]),
+        ("s || repeat('-', 2)", ["ab--", "b'--", None]),
+    ],
+)
+def test_other_functions_come_from_polars_sql(sql, expected):
+    times = [datetime(2027, 1, 2)] * 2
+    typed = pl.DataFrame({"n": [65, 66, None], "s": ["ab", "b'", None], "t": [*times, None]})
+    for frame in (typed, exported(typed)):
+        table = Table(frame, out=sql)
+        assert table.values(table.columns.get("out")) == expected

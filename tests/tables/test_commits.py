@@ -112,7 +112,39 @@ def test_a_write_that_has_finished_no_file(put, refusal):
     assert "is not finished" in refusal("t/_temporary")
 
 
-@pytest.mark.parametrize("ending", [".bak", "~", ".tmp", "._COPYING_", ".gz"])
+@pytest.mark.parametrize(
+    "copy",
+    [
+        "day=1/part-0.csv",
+        "day=1/part-0.csv.gz",
+        "day=1/part-0.snappy.parquet",
+        "day=1/part-0 (1).parquet",
+        "day=1/part-0(2).parquet",
+        "day=1/part-0 - Copy.csv",
+        "day=1/part-0 - Kopie (2).parquet",
+        "day=1/part-0 copy 2.parquet",
+        "day=1/Copy of part-0.parquet",
+        "day=1/part-0 (conflicted copy 2027-01-02).parquet",
+        "day=1/part-0_old.parquet",
+        "day=1/part-0.bak.parquet",
+        "day=1 - Copy/part-0.parquet",
+        "day=1.bak/part-0.parquet",
+    ],
+)
+def test_a_file_named_like_a_copy_is_refused(copy, put, refusal):
+    names = [put("t/day=1/part-0.parquet", NEW), put(f"t/{copy}", OLD)]
+    for data in ("t", "t/*/*", names):
+        assert "named like a copy" in refusal(data)
+
+
+def test_names_that_are_merely_alike(put, read):
+    names = ["a (1)", "a (2)", "b", "b_2", "b.1", "c_old", "age/b", "age_old/b", "photocopy"]
+    for name in names:
+        put(f"t/{name}.parquet", NEW)
+    assert read("t").height == len(names)
+
+
+@pytest.mark.parametrize("ending", [".bak", "~", ".tmp", "._COPYING_"])
 def test_a_stale_copy_never_counts(ending, put, read, refusal):
     shutil.copy(put("t/a.parquet", NEW), f"t/a.parquet{ending}")
     assert "old or unfinished copy" in refusal("t")

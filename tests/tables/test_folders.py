@@ -48,7 +48,7 @@ def test_parquet_beside_text_keeps_the_meaning_of_each(put, read):
     put("d/a.parquet", {"label": ["x", "y"], "pred": ["x", "x"], "size": [1.0, float("nan")]})
     put("d/b.csv", "label,pred,size\ny,y,1\nNA,NA,2.5\n")
     assert read("d")["size"].to_list() == ["1", None, "1", "2.5"]
-    with pytest.raises(DataError, match="'NA', which may be a missing value"):
+    with pytest.raises(DataError, match="'NA', which may be a class"):
         cmgate.audit("d")
 
 

@@ -19,7 +19,7 @@ _MONTHS = {"mo": 1, "q": 3, "y": 12}
 _UNIT_NAMES = {
     **{"microsecond": "us", "millisecond": "ms", "second": "s", "sec": "s", "minute": "m"},
     **{"min": "m", "hour": "h", "day": "d", "week": "w", "month": "mo", "quarter": "q"},
-    "year": "y",
+    **{"mon": "mo", "year": "y"},
 }
 _AMOUNT = r"(-?\d+(?:\.\d+)?)\s*([a-z]+)[\s,]*"
 

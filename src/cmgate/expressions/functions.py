@@ -1,4 +1,7 @@
-"""The functions of row SQL. To add one, add an entry. Where dialects differ, they follow DuckDB."""
+"""The functions of row SQL. To add one, add an entry. Where dialects differ, they follow DuckDB.
+
+A call that no entry takes goes to Polars SQL: see `polars_functions`.
+"""
 
 import math
 import re
@@ -25,6 +28,14 @@ class Function:
     takes: tuple[Takes, ...]
     optional: int = 0  # how many of the last arguments may be left out
     repeats: bool = False  # whether the last may be given any number of times
+
+    @property
+    def arity(self) -> tuple[int, float]:
+        """The fewest and the most arguments."""
+        return len(self.takes) - self.optional, math.inf if self.repeats else len(self.takes)
+
+    def kinds(self, given: int) -> list[Takes]:
+        return [self.takes[min(i, len(self.takes) - 1)] for i in range(given)]
 
 
 def _taking(*takes: Takes, **builders: Callable[..., pl.Expr]) -> dict[str, Function]:
@@ -291,6 +302,13 @@ _LISTS = {
 }
 
 FUNCTIONS = _NUMBERS | _TEXT | _TIMES | _LISTS
+# The functions that the compiler builds itself, each with its arity.
+SPECIAL_FORMS: dict[str, tuple[int, float]] = {
+    **dict.fromkeys(("now", "current_timestamp", "current_date"), (0, 0)),
+    **dict.fromkeys(("coalesce", "greatest", "least"), (1, math.inf)),
+    "nullif": (2, 2),
+    "if": (3, 3),
+}
 SYNONYMS = {
     "array_lower": "list_min",
     "array_upper": "list_max",

@@ -7,21 +7,13 @@ from collections.abc import Iterator
 import polars as pl
 
 from cmgate.errors import ConfigError, counted, quoted, suggestion
-from cmgate.expressions.functions import FUNCTIONS
-from cmgate.expressions.sql_parser import ROW_BY_ROW, Call, Node, Parser
+from cmgate.expressions.functions import FUNCTIONS, SPECIAL_FORMS
+from cmgate.expressions.polars_functions import across_rows, polars_knows
+from cmgate.expressions.sql_parser import Call, Constant, Node, Parser
 from cmgate.expressions.sql_tokens import SqlError
 
-# The fewest and the most arguments of the functions that the compiler builds itself.
-_SPECIAL_FORMS: dict[str, tuple[int, float]] = {
-    **dict.fromkeys(("now", "current_timestamp", "current_date"), (0, 0)),
-    **dict.fromkeys(("coalesce", "greatest", "least"), (1, math.inf)),
-    "nullif": (2, 2),
-    "if": (3, 3),
-}
-_ACROSS_ROWS = (
-    *("avg", "count", "first", "last", "max", "median", "min", "stddev", "sum", "variance"),
-    *("lag", "lead", "random", "rank", "row_number", "unnest"),
-)
+# Polars takes the first two for row functions, and knows the others only with OVER.
+_ACROSS_ROWS = ("columns", "random", "lag", "lead", "rank", "row_number")
 
 
 def named_columns(sql: str, setting: str) -> list[str]:
@@ -58,16 +50,20 @@ def _parsed(sql: str, setting: str) -> Parser:
 def _check_function(call: Call) -> None:
     name, given = call.op, len(call.args)
     if name in _ACROSS_ROWS:
-        raise SqlError(f"{name}() does not give each row a value of its own. {ROW_BY_ROW}")
-    if name in _SPECIAL_FORMS:
-        fewest, most = _SPECIAL_FORMS[name]
-    elif function := FUNCTIONS.get(name):
-        fewest = len(function.takes) - function.optional
-        most = math.inf if function.repeats else len(function.takes)
-    else:
-        hint = suggestion(name, [*FUNCTIONS, *_SPECIAL_FORMS])
-        raise SqlError(f"There is no function {name}().{hint}")
+        raise across_rows(name)
+    fewest, most = _arity(name) or (math.inf, 0)
+    if fewest <= given <= most:
+        return
+    constants = [arg.value if isinstance(arg, Constant) else None for arg in call.args]
+    if name not in SPECIAL_FORMS and polars_knows(name, constants):
+        return
+    if fewest > most:
+        hint = suggestion(name, [*FUNCTIONS, *SPECIAL_FORMS])
+        raise SqlError(f"There is no function {name}() of {counted(given, 'argument')}.{hint}")
     if given < fewest:
-        raise SqlError(f"{name}() needs {counted(fewest, 'argument')}, and has {given}.")
-    if given > most:
-        raise SqlError(f"{name}() takes {counted(int(most), 'argument')}, and has {given}.")
+        raise SqlError(f"{name}() needs {counted(int(fewest), 'argument')}, and has {given}.")
+    raise SqlError(f"{name}() takes {counted(int(most), 'argument')}, and has {given}.")
+
+
+def _arity(name: str) -> tuple[float, float] | None:
+    return FUNCTIONS[name].arity if name in FUNCTIONS else SPECIAL_FORMS.get(name)

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -12,16 +13,26 @@ from cmgate.errors import quoted
 from cmgate.expressions.arithmetic import ARITHMETIC, calculate, cast, interval, shifted, widened
 from cmgate.expressions.coerce import Coercer, stored_kind
 from cmgate.expressions.compare import OPERATORS, among, common_kind, compare, joined
-from cmgate.expressions.functions import FUNCTIONS, MUST_READ, Takes, item, like_pattern
+from cmgate.expressions.functions import (
+    FUNCTIONS,
+    MUST_READ,
+    SPECIAL_FORMS,
+    Takes,
+    item,
+    like_pattern,
+)
 from cmgate.expressions.nesting import as_list, within
+from cmgate.expressions.polars_functions import polars_function
 from cmgate.expressions.spelling import unreadable
 from cmgate.expressions.sql_parser import Call, Constant, Name, Node
 from cmgate.expressions.sql_tokens import SqlError
 from cmgate.expressions.terms import Term, built, guarded
+from cmgate.expressions.values import is_text
 
 _MOST_BYTES = 2_000_000  # of one expression, with every derived column written out
 _BITWISE = {"&": operator.and_, "|": operator.or_, "XOR": operator.xor}
 _EXTREMES = {"greatest": pl.max_horizontal, "least": pl.min_horizontal}
+_BY_ROW: dict[Takes, Takes] = {"word": "text", "digits": "whole"}  # in place of a constant
 _LIKES = ("LIKE", "ILIKE", "~~", "~~*")
 
 
@@ -90,9 +101,9 @@ class Compiler:
             return compare(self.coerce, op, args[0], args[1], filtering)
         if op == "IN":
             return self._in(args[0], args[1:], filtering)
-        if op in FUNCTIONS:
-            return self._function(op, args)
-        return self._special_form(op, args) if op.islower() else self._operator(call, args)
+        if op in SPECIAL_FORMS:
+            return self._special_form(op, args)
+        return self._function(op, args) if op.islower() else self._operator(call, args)
 
     def _operator(self, call: Call, args: list[Term]) -> Term:
         op = call.op
@@ -128,12 +139,41 @@ class Compiler:
         return Term.of(self.as_of.date() if name == "current_date" else self.as_of)
 
     def _function(self, name: str, args: list[Term]) -> Term:
+        """One of ours. Polars SQL gets any other, and any call that ours does not take."""
+        function = FUNCTIONS.get(name)
+        if function is None or not function.arity[0] <= len(args) <= function.arity[1]:
+            return self._unlisted_function(name, args)
+        try:
+            return self._own_function(name, args)
+        except SqlError:
+            with suppress(SqlError, pl.exceptions.PolarsError):
+                kinds = (
+                    _BY_ROW.get(kind, kind) if arg.constant is None else "any"
+                    for kind, arg in zip(function.kinds(len(args)), args, strict=True)
+                )
+                return polars_function(name, list(map(self._as, kinds, args)))
+            raise
+
+    def _unlisted_function(self, name: str, args: list[Term]) -> Term:
+        """Text stays text if the function takes it. Otherwise it is read as what it holds."""
+        for read in (self.coerce.plain, self._as_held):
+            with suppress(pl.exceptions.PolarsError):
+                return polars_function(name, list(map(read, args)))
+        return polars_function(name, [self._as_held(arg, "whole") for arg in args])
+
+    def _as_held(self, term: Term, numbers: Takes = "number") -> Term:
+        kind = self.coerce.kind(term)
+        if term.constant is not None or not is_text(term.dtype) or kind == "other":
+            return self.coerce.plain(term)
+        return self._as(numbers, term) if kind == "number" else self.coerce.to(kind, term)
+
+    def _own_function(self, name: str, args: list[Term]) -> Term:
         function = FUNCTIONS[name]
         if name == "length" and isinstance(args[0].dtype, pl.List | pl.Array):
             function = FUNCTIONS["array_length"]
         elif name == "to_timestamp" and self.coerce.kind(args[0]) == "time":
             return self.coerce.time(args[0])
-        takes = [function.takes[min(i, len(function.takes) - 1)] for i in range(len(args))]
+        takes = function.kinds(len(args))
         args = [self._as(kind, arg) for kind, arg in zip(takes, args, strict=True)]
         result = function.build(
             *(

@@ -1,6 +1,7 @@
 """How a value in a table or a gate file becomes the name of a class or a segment."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 import polars as pl
 
@@ -97,16 +98,24 @@ def class_spelling(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 
 def class_names(values: Iterable[object]) -> list[str | None]:
     """The classes that values typed in a gate file or a flag stand for."""
-    return _typed(values).select(class_spelling(pl.first(), pl.String())).to_series().to_list()
+    return list(_named(class_spelling, _typed(values)))
 
 
 def segment_names(values: Iterable[object]) -> list[str | None]:
     """The segments that values typed in a gate file or a flag stand for."""
-    return _typed(values).select(segment_name(pl.first(), pl.String())).to_series().to_list()
+    return list(_named(segment_name, _typed(values)))
 
 
-def _typed(values: Iterable[object]) -> pl.DataFrame:
-    return pl.Series([None if v is None else str(v) for v in values], dtype=pl.String).to_frame()
+def _typed(values: Iterable[object]) -> tuple[str | None, ...]:
+    return tuple(None if value is None else str(value) for value in values)
+
+
+@lru_cache(maxsize=64)
+def _named(
+    name: Callable[[pl.Expr, pl.DataType], pl.Expr], typed: tuple[str | None, ...]
+) -> tuple[str | None, ...]:
+    texts = pl.Series(typed, dtype=pl.String).to_frame()
+    return tuple(texts.select(name(pl.first(), pl.String())).to_series())
 
 
 def natural_order(name: pl.Expr) -> list[pl.Expr]:

@@ -10,6 +10,7 @@ from cmgate.errors import ConfigError, DataError
 from cmgate.storage import bystanders
 from cmgate.storage.location import Location
 from cmgate.tables import scratch
+from cmgate.tables.copies import refuse_copies
 from cmgate.tables.formats import detect
 from cmgate.tables.formats.in_memory import FRAME, open_frame
 from cmgate.tables.formats.options import ReadOptions
@@ -72,6 +73,7 @@ class _FileOpener:
             for each in self._find(location):
                 found.setdefault(each.origin.path, each)
         refuse_two_versions(found.values())
+        refuse_copies(each.origin for each in found.values())
         fragments = self._pruning.open_kept(list(found.values()), self._open_each)
         self.snapshot.unread_files = len(self._pruning.unread)
         self.snapshot.add_names(self._pruning.unread)

@@ -77,6 +77,15 @@ class Outputs:
     cluster: tuple[str, ...] = ()  # the columns whose values make a cluster
     rules: tuple[Rule, ...] = ()
 
+    def unscored(self, model: Model) -> pl.Expr:
+        """True on the rows that lack a score, though they have a label and an answer."""
+        assert model.score is not None
+        missing = model.score.missing & self.labelled
+        if not (self.naming.abstain and model.predicted and model.says == "class"):
+            return missing
+        said = self.naming.name(pl.when(missing).then(model.predicted.expr), model.predicted.dtype)
+        return missing & ~said.is_in(list(self.naming.abstain)).fill_null(False)
+
 
 def model_of(
     gate: Gate,

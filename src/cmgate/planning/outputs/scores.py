@@ -26,7 +26,7 @@ class Scores:
     def at(self, position: int) -> pl.Expr:
         if not self.classes:
             return self.expr
-        return self.parts[position] if self.parts else self.expr.arr.get(position)
+        return self.parts[position] if self.parts else self.expr.arr.get(position, null_on_oob=True)
 
     @property
     def missing(self) -> pl.Expr:
