@@ -161,3 +161,13 @@ def test_the_example_notebook_runs_and_leaves_the_page_alone(tmp_path):
     assert not any(tag in report for tag in ("<style", "<script"))
     assert sum("image/png" in data for data in shown) == 2
     assert (tmp_path / "report.html").exists()
+
+
+def test_a_picture_of_one_segment_or_of_its_parts(failed):
+    def titles(figure):
+        return [axes.get_title().split("\n")[0] for axes in figure.axes if axes.get_title()]
+
+    assert titles(failed.plot(device="tablet", country="BR")) == ["country=BR, device=tablet"]
+    parts = titles(failed.plot(country="BR", by="device"))
+    assert len(parts) > 1
+    assert all(title.startswith("country=BR, device=") for title in parts)

@@ -125,3 +125,10 @@ def test_values_ping_nobody_and_cells_stay_home(run, hook):
     run("check", "fail.yaml", "--notify", hook.url)
     assert len(hook.alerts) == 2
     assert not any(word in "".join(hook.alerts) for word in ("<!channel>", "@everyone", "private"))
+
+
+def test_a_table_in_the_place_of_the_address_is_not_left_out(run):
+    Path("january.csv").write_text("label,prediction,country\n1,0,NO\n")
+    done = run("check", "fail.yaml", "--notify", "january.csv")
+    assert done.returncode == 2
+    assert "january.csv is a file or folder" in done.stderr

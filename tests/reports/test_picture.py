@@ -33,7 +33,7 @@ def test_the_axes_are_named_either_way_round():
 
 def test_each_segment_gets_a_panel():
     data = confused(["a", "b", "c"], 300)
-    *panels, _scale = matrix_figure(cmgate.audit(data, by="country"), by=["country"]).axes
+    *panels, _scale = cmgate.audit(data, by="country").plot(by="country").axes
     assert len(panels) == 3
     for axes in panels:
         country = axes.get_title().split()[0].removeprefix("country=")
@@ -74,4 +74,4 @@ def test_what_cannot_be_drawn_is_refused_with_the_fix():
     with pytest.raises(ConfigError, match="no confusion matrix"):
         matrix_figure(kinds_of_run()["scores alone"])
     with pytest.raises(ConfigError, match=r"no segments by 'plan'\. It has: 'country'"):
-        matrix_figure(everything(), by=["plan"])
+        cmgate.Result.from_json(everything().to_json()).plot(by="plan")

@@ -1,13 +1,13 @@
 """One segment's confusion matrix as a labelled frame."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from cmgate.errors import ConfigError, listing, quoted, suggestion
 from cmgate.reports.grids import EXTRA_COLUMNS, INVALID
-from cmgate.reports.selection import has_tags
+from cmgate.reports.selection import has_tags, require_matrix, slicing
 from cmgate.result.run_result import RunResult
 from cmgate.verdicts.selection import meant
 
@@ -15,9 +15,7 @@ _MOST_CLASSES = 5000
 
 
 def matrix_frame(result: RunResult, segment: Mapping[str, object]) -> pl.DataFrame:
-    if result.cells.is_empty() and not has_tags(result):
-        raise ConfigError("This run has no confusion matrix: that takes labels and predictions.")
-    found = _segment_id(result, segment)
+    found = segment_ids(result, segment)[0]
     if has_tags(result):
         return result.per_class.filter(id=found).select("class", "tp", "fp", "fn", "tn")
     if len(result.classes) > _MOST_CLASSES:
@@ -48,27 +46,23 @@ def _unused(name: str, taken: list[str]) -> str:
     return _unused(f"{name}_", taken) if name in taken else name
 
 
-def _segment_id(result: RunResult, segment: Mapping[str, object]) -> int:
-    every = result.segments
-    slicing = every.filter(pl.col("by").list.sort() == pl.lit(sorted(segment), pl.List(pl.String)))
-    if slicing.is_empty():
-        known = every["by"].unique(maintain_order=True).list.join(",")[1:]
-        raise ConfigError(
-            f"This run has no segments by {quoted(','.join(segment))}. It has: {listing(known)}."
-            " Add it to `by`, and run again."
-        )
-    matches = slicing
+def segment_ids(
+    result: RunResult, segment: Mapping[str, object], by: Sequence[str] = ()
+) -> list[int]:
+    """The segments that have these values, one for each value of the further columns `by`."""
+    require_matrix(result)
+    every = matches = slicing(result, {*segment, *by})
     for column, typed in segment.items():
         value = pl.col("values").list.get(
             pl.col("by").list.eval(pl.element() == column).list.arg_max()
         )
-        values = slicing.select(value).to_series()
+        values = every.select(value).to_series()
         wanted = meant(values, [None if typed is None else str(typed)])
         matches = matches.filter(value.is_in(wanted.implode(), nulls_equal=True))
         if matches.is_empty():
             hint = suggestion(typed, values.drop_nulls().head(1000))
             raise ConfigError(
                 f"No segment has {column}={quoted(typed)}.{hint}"
-                f" The segments are {listing(slicing['label'], 5)}."
+                f" The segments are {listing(every['label'], 5)}."
             )
-    return int(matches["id"][0])
+    return matches["id"].to_list()

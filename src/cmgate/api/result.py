@@ -97,19 +97,27 @@ class Result(RunResult):
 
     @fork_safe
     def plot(
-        self, *, by: str | Sequence[str] = (), shares: bool = False, transpose: bool = False
+        self,
+        /,
+        *,
+        by: str | Sequence[str] = (),
+        shares: bool = False,
+        transpose: bool = False,
+        **segment: object,
     ) -> "Figure":
-        """The confusion matrix as a Matplotlib figure.
+        """The confusion matrix as a Matplotlib figure, of all rows or as in `plot(country="NO")`.
 
         `by` names one of the run's slicings, and gives each of its segments a panel. With `shares`,
         each cell shows its share of the actual class.
         """
         if problem := missing_library("png"):
             raise ConfigError(problem)
+        from cmgate.api.matrix_frame import segment_ids
         from cmgate.reports.picture import matrix_figure
 
         columns = by.split(",") if isinstance(by, str) else by
-        return matrix_figure(self, shares=shares, by=columns, transpose=transpose)
+        ids = segment_ids(self, segment, columns)
+        return matrix_figure(self, shares=shares, ids=ids, transpose=transpose)
 
     @fork_safe
     def save(

@@ -58,6 +58,7 @@ class Delivery:
         try:
             self._files.withdraw()
             self._files.raise_refusals()
+            notifying.require_no_table(self._alerts)
             if self._output.record:
                 self._check_record()
             result = watched(job, self._report_modules())

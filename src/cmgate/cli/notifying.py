@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cmgate.cli import terminal
+from cmgate.errors import ConfigError
 from cmgate.reports import View
 from cmgate.storage.redaction import keep_secret
 
@@ -25,8 +26,17 @@ def addresses(given: Sequence[str] | None) -> list[str]:
     texts = given or filter(None, [os.environ.get(VARIABLE, "").strip()])
     found = [address for text in texts for address in _BETWEEN_ADDRESSES.split(text.strip())]
     for address in found:
-        keep_secret(address)
+        if not os.path.exists(address):
+            keep_secret(address)
     return found
+
+
+def require_no_table(urls: Sequence[str]) -> None:
+    """After `--notify $UNSET jan/ feb/`, January would be the address and February pass alone."""
+    if path := next(filter(os.path.exists, urls), None):
+        raise ConfigError(
+            f"--notify {path} is a file or folder, not an address. Is a variable before it unset?"
+        )
 
 
 def notify(

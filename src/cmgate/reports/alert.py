@@ -36,7 +36,7 @@ def alert(result: RunResult, view: View) -> Alert:
     # Some services drop the title, so the body stands alone.
     lines = [printable(f"{title}: {outcome(result)}"), *breach_lines(result, _MOST_BREACHES)]
     if result.passed and (doubt := worst_words(result)):  # it no longer fails, but is not clear
-        lines.append(printable(doubt))
+        lines.append(printable(doubt.replace("Worst", "Still in doubt", 1)))
     if result.run.get("estimated"):
         lines.append(ESTIMATES)
     lines = [_inert(shortened(line, _LONGEST_LINE)) for line in lines]

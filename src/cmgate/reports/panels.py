@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cmgate.errors import ConfigError, counted, listing, quoted
+from cmgate.errors import counted
 from cmgate.reports import selection
 from cmgate.reports.grids import EXTRA_COLUMNS, matrix_grids
 from cmgate.reports.names import short_names
@@ -37,19 +37,9 @@ class Panel:
         return replace(turned, axes=self.axes[::-1], rows=self.columns, columns=self.rows)
 
 
-def has_panels(result: RunResult) -> bool:
-    return not result.cells.is_empty() or selection.has_tags(result)
-
-
-def panels(result: RunResult, by: Sequence[str]) -> tuple[list[Panel], list[str]]:
-    """A panel for all rows, or for each segment of `by`; and sentences on what they leave out."""
-    every = result.segments.filter(pl.col("by").list.sort() == pl.lit(sorted(by), pl.List(str)))
-    if every.is_empty():
-        slicings = result.segments["by"].unique(maintain_order=True).list.join(",")[1:]
-        raise ConfigError(
-            f"This run has no segments by {quoted(','.join(by))}. It has: {listing(slicings)}."
-            " Add it to `by` or `segments`, and run again."
-        )
+def panels(result: RunResult, ids: Sequence[int]) -> tuple[list[Panel], list[str]]:
+    """A panel for each of these segments, and sentences on what they leave out."""
+    every = result.segments[list(ids)]
     remarks = []
     shown = every
     classes = len(result.classes)

@@ -18,11 +18,12 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 from matplotlib.ticker import PercentFormatter
 
-from cmgate.errors import ConfigError, counted
+from cmgate.errors import counted
 from cmgate.reports import View
 from cmgate.reports.escaping import printable
 from cmgate.reports.names import with_plain_ranges
-from cmgate.reports.panels import Panel, has_panels, panels
+from cmgate.reports.panels import Panel, panels
+from cmgate.reports.selection import NO_MATRIX, has_matrix, require_matrix
 from cmgate.reports.signatures import MAKER
 from cmgate.reports.wording import ESTIMATES, amount, percent, shortened, size_unit, verdict_line
 from cmgate.result.run_result import RunResult
@@ -31,7 +32,6 @@ _DPI = 150
 _POINTS_PER_INCH = 72
 _LETTER_WIDTH = 0.62  # of a digit or an average letter, as a share of the font's size
 _MOST_WITH_ZEROS = 10  # classes; a larger grid leaves its empty cells blank
-_NO_MATRIX = "This run has no confusion matrix: that takes labels and predictions."
 # Matplotlib's own font has no Chinese, Japanese or Korean.
 _SPARE_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "Arial Unicode MS")
 
@@ -44,12 +44,11 @@ class MatrixFigure(Figure):
 
 
 def matrix_figure(
-    result: RunResult, *, shares: bool = False, by: Sequence[str] = (), transpose: bool = False
+    result: RunResult, *, shares: bool = False, ids: Sequence[int] = (0,), transpose: bool = False
 ) -> Figure:
-    """Cells show counts, or `shares` of their actual class. `by` gives each segment a panel."""
-    if not has_panels(result):
-        raise ConfigError(_NO_MATRIX)
-    drawn, remarks = panels(with_plain_ranges(result), by)
+    """Cells show counts, or `shares` of their actual class. Each segment of `ids` has a panel."""
+    require_matrix(result)
+    drawn, remarks = panels(with_plain_ranges(result), ids)
     if transpose:
         drawn = [panel.transposed() for panel in drawn]
     across = len(drawn) if len(drawn) <= 3 else math.ceil(math.sqrt(len(drawn)))
@@ -142,7 +141,7 @@ def _with_literal_text(figure: Figure) -> Figure:
 def _card(result: RunResult) -> Figure:
     """In place of a matrix, so that an earlier run's picture never stays."""
     figure = Figure(figsize=(8, 3))
-    lines = [verdict_line(result), *([] if result.error else [_NO_MATRIX])]
+    lines = [verdict_line(result), *([] if result.error else [NO_MATRIX])]
     text = "\n\n".join(_wrapped(line, 7.4, 12) for line in lines)
     figure.text(0.04, 0.5, text, fontsize=12, verticalalignment="center")
     return _with_literal_text(figure)
@@ -158,7 +157,7 @@ def _saved(figure: Figure, kind: str, dpi: int = _DPI) -> bytes:
 
 
 def _render(kind: str, result: RunResult, view: View) -> bytes:
-    if not has_panels(result):
+    if not has_matrix(result):
         return _saved(_card(result), kind)
     return _saved(matrix_figure(result, transpose=view.transpose), kind)
 

@@ -1,12 +1,15 @@
 """What reports for people show: the worst first, up to a limit, and how much that leaves out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
 
+from cmgate.errors import ConfigError, listing, quoted
 from cmgate.reports import changes
 from cmgate.result.run_result import BREACHES, PROBLEMS, STATUS_ORDER, CheckSummary, RunResult
+
+NO_MATRIX = "This run has no confusion matrix: that takes labels and predictions."
 
 _MOST_IN_FOCUS = 8
 
@@ -18,6 +21,28 @@ class Chosen(NamedTuple):
 
 def _first(frame: pl.DataFrame, limit: int) -> Chosen:
     return Chosen(frame.head(limit), max(frame.height - limit, 0))
+
+
+def slicing(result: RunResult, by: Iterable[str]) -> pl.DataFrame:
+    """The segments by these columns, in any order. With no columns, that is all rows."""
+    columns = sorted(by)
+    found = result.segments.filter(pl.col("by").list.sort() == pl.lit(columns, pl.List(pl.String)))
+    if found.is_empty():
+        known = result.segments["by"].unique(maintain_order=True).list.join(",")[1:]
+        raise ConfigError(
+            f"This run has no segments by {quoted(','.join(columns))}. It has: {listing(known)}."
+            " Add it to `by` or `segments`, and run again."
+        )
+    return found
+
+
+def has_matrix(result: RunResult) -> bool:
+    return not result.cells.is_empty() or has_tags(result)
+
+
+def require_matrix(result: RunResult) -> None:
+    if not has_matrix(result):
+        raise ConfigError(NO_MATRIX)
 
 
 def ranked_entries(result: RunResult, statuses: Sequence[str] = STATUS_ORDER) -> pl.DataFrame:

@@ -139,6 +139,7 @@ def verdict(history: History) -> tuple[str, str]:
         return status, _backtest_words(worst)
     if others:
         words = f"the last runs of {len(gates):,} gates: {_tally([g.status for g in gates])}"
+        words += f"; the worst is {worst.name}" if status in ("fail", "error") else ""
     else:
         words = f"the last run of {worst.name}, as of {when(worst.runs[-1].as_of)} UTC"
     if history.unreadable:
