@@ -7,7 +7,7 @@ import polars as pl
 
 from cmgate.counting.tally import MAX, Tallies, Tally, merging
 from cmgate.dataset.source import Source
-from cmgate.planning.outputs.cells import FIRST_ROWS, Cells
+from cmgate.planning.outputs.cells import FIRST_ROWS, OutputColumn
 from cmgate.planning.outputs.lists import ListSurvey
 from cmgate.planning.plan import columns_of
 
@@ -18,7 +18,7 @@ _SURVEY = ("lists", ())
 class _Survey:
     """The job that counts the fields of a `ListSurvey`."""
 
-    lists: Sequence[Cells]
+    lists: Sequence[OutputColumn]
     conditions: Sequence[pl.Expr]
 
     def __call__(self, frame: pl.LazyFrame) -> Tallies:
@@ -30,7 +30,9 @@ class _Survey:
         return {_SURVEY: Tally((), rows.select(merging(measures)).collect(engine="streaming"))}
 
 
-def survey_lists(source: Source, lists: Sequence[Cells], first_rows: bool = False) -> ListSurvey:
+def survey_lists(
+    source: Source, lists: Sequence[OutputColumn], first_rows: bool = False
+) -> ListSurvey:
     """Of all evaluated rows, in a scan of its own; or of the first ones."""
     conditions = source.filters
     reads = columns_of([*conditions, *(column.expr for column in lists)])
@@ -40,7 +42,7 @@ def survey_lists(source: Source, lists: Sequence[Cells], first_rows: bool = Fals
     return _surveyed(source.rows.fold(reads, job, conditions))
 
 
-def survey_first_rows(lists: Cells) -> ListSurvey:
+def survey_first_rows(lists: OutputColumn) -> ListSurvey:
     return _surveyed(_Survey([lists], [])(lists.first.lazy()))
 
 

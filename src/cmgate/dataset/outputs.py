@@ -14,7 +14,7 @@ from cmgate.expressions.values import is_text
 from cmgate.gate.model import Gate
 from cmgate.planning.added_columns import ROW_NUMBER
 from cmgate.planning.main_scan import LISTED
-from cmgate.planning.outputs.cells import FIRST_ROWS, CellReader, Cells
+from cmgate.planning.outputs.cells import FIRST_ROWS, CellReader, OutputColumn
 from cmgate.planning.outputs.lists import from_indicators, only_item, usual_length
 from cmgate.planning.outputs.model_output import Model, Outputs, model_of
 from cmgate.planning.outputs.naming import DOUBTFUL, Naming
@@ -75,7 +75,7 @@ def _reader(source: Source) -> CellReader:
     return CellReader(source.gate, source.columns, source.rows.name, first_rows)
 
 
-def _class_column(reader: CellReader, name: str | None, role: str) -> Cells | None:
+def _class_column(reader: CellReader, name: str | None, role: str) -> OutputColumn | None:
     if name is None:
         return None
     cells = reader.classes(name)
@@ -96,8 +96,8 @@ def _class_column(reader: CellReader, name: str | None, role: str) -> Cells | No
 
 
 def _from_lists(
-    source: Source, columns: Sequence[Cells | None], naming: Naming
-) -> tuple[list[Cells | None], tuple[str, ...]]:
+    source: Source, columns: Sequence[OutputColumn | None], naming: Naming
+) -> tuple[list[OutputColumn | None], tuple[str, ...]]:
     """The label and the predictions as tags or as one class a row, and any classes they name."""
     gate, table = source.gate, source.rows.name
     lists = [column for column in columns if column and column.dtype.is_nested()]
@@ -125,7 +125,7 @@ def _from_lists(
     return read, naming.renamed(naming.positions(width) or ()) if width > 1 else ()
 
 
-def _model_of_lists(gate: Gate, reader: CellReader, naming: Naming, lists: Cells) -> Model:
+def _model_of_lists(gate: Gate, reader: CellReader, naming: Naming, lists: OutputColumn) -> Model:
     """Lists of predictions beside one label a row: a ranking, or one-hot."""
     survey = survey_first_rows(lists)
     kind = gate.lists or ("indicators" if survey.are_indicators else "tags")
@@ -145,7 +145,7 @@ def _model_of_lists(gate: Gate, reader: CellReader, naming: Naming, lists: Cells
     return model_of(gate, reader, naming, lists.becomes(lists.expr.list.first()), ranking)
 
 
-def _need_lists(columns: Sequence[Cells | None], gate: Gate, table: str) -> None:
+def _need_lists(columns: Sequence[OutputColumn | None], gate: Gate, table: str) -> None:
     typed = [column for column in columns if column and column.dtype != pl.Null]
     if plain := [column.column for column in typed if not column.dtype.is_nested()]:
         lists = [column.column for column in typed if column.dtype.is_nested()]
@@ -160,7 +160,7 @@ def _need_lists(columns: Sequence[Cells | None], gate: Gate, table: str) -> None
         )
 
 
-def _labelled(label: Cells | None, gate: Gate, naming: Naming) -> pl.Expr:
+def _labelled(label: OutputColumn | None, gate: Gate, naming: Naming) -> pl.Expr:
     """Rows whose label is not missing, or comes from `fill_missing`."""
     if label is None:
         return pl.lit(False)

@@ -92,7 +92,7 @@ def _score_flags(outputs: Outputs) -> Mapping[str, pl.Expr]:
     flags = {}
     for side, model in zip(SIDES, outputs.models, strict=False):
         if model.score:
-            flags[f"{side} unscored"] = model.score.missing & outputs.labelled
+            flags[f"{side} unscored"] = outputs.unscored(model)
             flags[f"{side} improbable"] = model.score.improbable
         if model.may_be_confidence and model.score:
             flags[unsure_flag(side)] = model.score.below_half

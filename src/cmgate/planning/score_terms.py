@@ -27,7 +27,7 @@ def row_terms(scores: Scores, truth: pl.Expr, positions: Sequence[int]) -> dict[
         terms = {"squared_error": (1 - own) ** 2}
     else:
         width, place = len(positions), place_among(positions, truth)
-        own = scores.expr.arr.get(place).cast(pl.Float64)
+        own = scores.expr.arr.get(place, null_on_oob=True).cast(pl.Float64)
         confidence = scores.expr.arr.max().cast(pl.Float64).clip(0, 1)
         outcome = scores.expr.arr.arg_max() == place
         exact = scores.expr.cast(pl.Array(pl.Float64, width))

@@ -21,7 +21,7 @@ FirstRows = Callable[[Sequence[str], pl.Expr | None], pl.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class OutputColumn:
     """One column. The first rows only choose how to read it; rules hold every row to that."""
 
     column: str
@@ -48,11 +48,11 @@ class Cells:
     def on_first_rows(self, expr: pl.Expr) -> pl.Series:
         return self.first.select(expr).to_series()
 
-    def becomes(self, expr: pl.Expr, *rules: Rule) -> "Cells":
+    def becomes(self, expr: pl.Expr, *rules: Rule) -> "OutputColumn":
         dtype = self.first.lazy().select(expr).collect_schema().dtypes()[0]
         return replace(self, expr=expr, dtype=dtype, rules=(*self.rules, *rules))
 
-    def as_list(self) -> "Cells":
+    def as_list(self) -> "OutputColumn":
         return self.becomes(self.expr.arr.to_list()) if self.dtype == pl.Array else self
 
     def rule(self, broken: pl.Expr, problem: str, fix: str) -> Rule:
@@ -77,18 +77,18 @@ class CellReader:
     first_rows: FirstRows
     # Columns that stand in for those that the gate names: the positions of sequences.
     stand_ins: Mapping[str, str] = field(default_factory=dict)
-    _read: dict[str, Cells] = field(default_factory=dict, init=False)
+    _read: dict[str, OutputColumn] = field(default_factory=dict, init=False)
 
     def stored_name(self, name: str) -> str:
         return self.stand_ins.get(name, name)
 
-    def read(self, name: str) -> Cells:
+    def read(self, name: str) -> OutputColumn:
         """The column, with text that spells a list or an object read as one."""
         if name not in self._read:
             self._read[name] = self._cells(name)
         return self._read[name]
 
-    def scores(self, name: str) -> Cells:
+    def scores(self, name: str) -> OutputColumn:
         """As `read`, and text with several scores but no brackets is a list too."""
         cells = self.read(name)
         if not is_text(cells.dtype):
@@ -96,7 +96,7 @@ class CellReader:
         parsed = parse_bare_scores(cells.expr.cast(pl.String), cells.sample.cast(pl.String))
         return cells if parsed is None else cells.becomes(parsed)
 
-    def classes(self, name: str) -> Cells:
+    def classes(self, name: str) -> OutputColumn:
         """A column of classes. It is a list if it is an array, or text with a `separator`."""
         cells, separator = self.read(name).as_list(), self.gate.separator
         if separator is None or cells.dtype.is_nested() or name in self.stand_ins:
@@ -107,9 +107,9 @@ class CellReader:
         first = self.first_rows(columns_of([text]), text.is_not_null())
         return replace(cells, first=first).becomes(text.str.split(separator))
 
-    def _cells(self, name: str) -> Cells:
+    def _cells(self, name: str) -> OutputColumn:
         value = self.columns.get(self.stored_name(name))
-        cells = Cells(name, value.expr, value.dtype, value.rules)
+        cells = OutputColumn(name, value.expr, value.dtype, value.rules)
         if not (is_text(value.dtype) or value.dtype.is_nested()):
             return cells
         reads = columns_of([value.expr])

@@ -8,7 +8,7 @@ import polars as pl
 
 from cmgate.errors import DataError, listing, quoted
 from cmgate.expressions.values import is_text
-from cmgate.planning.outputs.cells import Cells
+from cmgate.planning.outputs.cells import OutputColumn
 from cmgate.planning.outputs.naming import Naming
 from cmgate.planning.outputs.score_shapes import names_where
 
@@ -17,7 +17,7 @@ ListKind = Literal["tags", "indicators", "sequence"]
 _BITS = {"0": 0, "0.": 0, "0.0": 0, "false": 0, "1": 1, "1.": 1, "1.0": 1, "true": 1}
 
 
-def bits(lists: Cells) -> pl.Expr:
+def bits(lists: OutputColumn) -> pl.Expr:
     """Each item as 0 or 1; null if it is neither."""
     item = pl.element()
     if is_text(lists.item_type):
@@ -45,7 +45,7 @@ class ListSurvey:
     shortest: int | None
 
     @staticmethod
-    def counts(columns: Sequence[Cells]) -> dict[str, pl.Expr]:
+    def counts(columns: Sequence[OutputColumn]) -> dict[str, pl.Expr]:
         """Row expressions for the fields that add up."""
         odd = [
             bits(c).list.drop_nulls().list.len() < c.expr.list.drop_nulls().list.len()
@@ -76,7 +76,7 @@ class ListSurvey:
         """Whether the first rows suffice to say so."""
         return self.unequal > 0 and self.not_binary > 0 and not self.are_doubtful
 
-    def kind(self, columns: Sequence[Cells], table: str) -> ListKind:
+    def kind(self, columns: Sequence[OutputColumn], table: str) -> ListKind:
         if self.are_indicators:
             return "indicators"
         if self.are_doubtful:
@@ -89,14 +89,14 @@ class ListSurvey:
         return "tags"
 
 
-def usual_length(lists: Cells) -> int:
+def usual_length(lists: OutputColumn) -> int:
     lengths = lists.sample.list.len()
     return int(lengths.mode().sort()[-1]) if lengths.len() else 0
 
 
 def from_indicators(
-    lists: Cells, width: int, naming: Naming, table: str, *, one_hot: bool, lenient: bool
-) -> Cells:
+    lists: OutputColumn, width: int, naming: Naming, table: str, *, one_hot: bool, lenient: bool
+) -> OutputColumn:
     """The classes at the ones: a list of tags, or for `one_hot` one class.
 
     With `lenient`, a list that does not fit is an invalid prediction, and breaks no rule.
@@ -128,7 +128,7 @@ def position_names(naming: Naming, width: int, column: str, table: str) -> tuple
     return names
 
 
-def only_item(lists: Cells) -> Cells:
+def only_item(lists: OutputColumn) -> OutputColumn:
     """Labels in lists of one."""
     fix = "Give each row one label, or give the predictions as lists of tags too."
     rule = lists.rule(lists.expr.list.len() > 1, "with several labels", fix)

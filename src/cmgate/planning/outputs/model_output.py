@@ -10,7 +10,7 @@ from cmgate.expressions.rules import Rule, Value
 from cmgate.expressions.values import class_names, usual_pair
 from cmgate.gate.model import Gate
 from cmgate.metrics.definition import Need
-from cmgate.planning.outputs.cells import CellReader, Cells
+from cmgate.planning.outputs.cells import CellReader, OutputColumn
 from cmgate.planning.outputs.cutoffs import row_cutoff
 from cmgate.planning.outputs.model_scores import (
     StoredScores,
@@ -91,8 +91,8 @@ def model_of(
     gate: Gate,
     reader: CellReader,
     naming: Naming,
-    given: Cells | None,
-    ranking: Cells | None = None,
+    given: OutputColumn | None,
+    ranking: OutputColumn | None = None,
     multilabel: bool = False,
 ) -> Model:
     """`given` is the model's own prediction, and `ranking` the list whose first it is."""

@@ -10,7 +10,7 @@ from cmgate.expressions.rules import Rule, Value
 from cmgate.expressions.spelling import mostly
 from cmgate.expressions.values import class_names, natural_order
 from cmgate.gate.model import Gate
-from cmgate.planning.outputs.cells import CellReader, Cells
+from cmgate.planning.outputs.cells import CellReader, OutputColumn
 from cmgate.planning.outputs.lists import position_names
 from cmgate.planning.outputs.naming import Naming
 from cmgate.planning.outputs.score_shapes import (
@@ -40,7 +40,7 @@ class StoredScores:
 
 
 def read_scores(
-    gate: Gate, reader: CellReader, naming: Naming, ranking: Cells | None = None
+    gate: Gate, reader: CellReader, naming: Naming, ranking: OutputColumn | None = None
 ) -> StoredScores | None:
     """`ranking` is the model's column of predictions, if that holds lists."""
     named = gate.columns.score
@@ -89,7 +89,7 @@ def _of_columns(by_class: Mapping[str, str], reader: CellReader, naming: Naming)
     return StoredScores(scores, tuple(rule for n in numbers for rule in n.rules), spellings)
 
 
-def _of_vector(cells: Cells, vector: ByPosition, naming: Naming, table: str) -> StoredScores:
+def _of_vector(cells: OutputColumn, vector: ByPosition, naming: Naming, table: str) -> StoredScores:
     if vector.width > MAX_CLASSES:
         raise DataError(
             f"{table}: column {cells.column!r} has {vector.width:,} scores in a row. The limit is"
@@ -107,7 +107,7 @@ def _of_vector(cells: Cells, vector: ByPosition, naming: Naming, table: str) -> 
     return StoredScores(scores, cells.rules, spellings)
 
 
-def _of_listed(cells: Cells, listed: ByClass, naming: Naming) -> StoredScores:
+def _of_listed(cells: OutputColumn, listed: ByClass, naming: Naming) -> StoredScores:
     """A vector, if the rows give every class a score. Else just the best score of each row."""
     stored = listed.classes.sample.explode().drop_nulls().unique()
     seen = pl.DataFrame({"stored": stored.cast(pl.String), "name": naming.names(stored)})
@@ -146,7 +146,7 @@ def as_probabilities(stored: StoredScores, table: str, *, multilabel: bool) -> S
     return replace(stored, scores=scores.logistic() if alone else scores.softmax())
 
 
-def best_first(listed: ByClass) -> Cells:
+def best_first(listed: ByClass) -> OutputColumn:
     """Each row's classes by falling score; tied ones as they are listed. Null if one lacks it."""
     scores = listed.scores.expr
     known = scores.list.eval(pl.element().is_not_nan().fill_null(False)).list.all()
@@ -154,7 +154,7 @@ def best_first(listed: ByClass) -> Cells:
     return listed.classes.becomes(pl.when(known).then(listed.classes.expr.list.gather(order)))
 
 
-def best(listed: ByClass) -> Cells:
+def best(listed: ByClass) -> OutputColumn:
     """The first of `best_first`, without the sorting."""
     scores = listed.scores.expr
     known = scores.list.eval(pl.element().is_not_nan().fill_null(False)).list.all()

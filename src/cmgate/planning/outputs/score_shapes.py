@@ -9,7 +9,7 @@ import polars as pl
 from cmgate.errors import DataError, quoted
 from cmgate.expressions.spelling import mostly
 from cmgate.expressions.values import is_text
-from cmgate.planning.outputs.cells import Cells
+from cmgate.planning.outputs.cells import OutputColumn
 
 _SPARK_VECTOR = {"type", "size", "indices", "values"}
 # Names of fields, with the likeliest first.
@@ -30,14 +30,14 @@ class ByPosition:
 class ByClass:
     """Two lists of one length. Rows may list their classes in any order, or only the best."""
 
-    classes: Cells
-    scores: Cells
+    classes: OutputColumn
+    scores: OutputColumn
 
 
 ScoreShape = ByPosition | ByClass
 
 
-def score_shape(cells: Cells, table: str) -> ScoreShape:
+def score_shape(cells: OutputColumn, table: str) -> ScoreShape:
     if cells.sample.is_empty():
         raise DataError(
             f"{table}: column {quoted(cells.column)} has no scores on the rows to evaluate. Check"
@@ -52,7 +52,9 @@ def score_shape(cells: Cells, table: str) -> ScoreShape:
     )
 
 
-def side_by_side(classes: Cells, scores: Cells, first: pl.DataFrame) -> ByClass | None:
+def side_by_side(
+    classes: OutputColumn, scores: OutputColumn, first: pl.DataFrame
+) -> ByClass | None:
     """Two columns of lists, if each score is that of the class beside it.
 
     So it is where the scores fall along every list, or every list has the same classes in the same
@@ -68,7 +70,7 @@ def side_by_side(classes: Cells, scores: Cells, first: pl.DataFrame) -> ByClass 
     return paired if falling or paired.classes.sample.n_unique() == 1 else None
 
 
-def recognised(cells: Cells) -> ScoreShape | None:
+def recognised(cells: OutputColumn) -> ScoreShape | None:
     """The shape of a nested column, if it holds scores."""
     dtype, value = cells.dtype, cells.expr
     if isinstance(dtype, pl.Map):
@@ -91,11 +93,11 @@ def _float_type(stored: pl.DataType) -> pl.DataType:
     return pl.Float32() if stored == pl.Float32 else pl.Float64()
 
 
-def _as_floats(lists: Cells) -> Cells:
+def _as_floats(lists: OutputColumn) -> OutputColumn:
     return lists.becomes(lists.expr.cast(pl.List(_float_type(lists.item_type)), strict=False))
 
 
-def _holds_numbers(cells: Cells) -> bool:
+def _holds_numbers(cells: OutputColumn) -> bool:
     """Whether its values, or the items of its lists, are numbers."""
     values = cells.sample
     if isinstance(values.dtype, pl.List | pl.Array):
@@ -105,7 +107,7 @@ def _holds_numbers(cells: Cells) -> bool:
     return values.dtype.is_numeric()
 
 
-def _by_position(lists: Cells) -> ByPosition | None:
+def _by_position(lists: OutputColumn) -> ByPosition | None:
     widths = lists.sample.list.len()
     if not widths.max():
         return None
@@ -114,7 +116,7 @@ def _by_position(lists: Cells) -> ByPosition | None:
     return ByPosition(array, width, lists.item_type)
 
 
-def _by_class(classes: Cells, scores: Cells) -> ByClass | None:
+def _by_class(classes: OutputColumn, scores: OutputColumn) -> ByClass | None:
     classes, scores = classes.as_list(), scores.as_list()
     if classes.item_type.is_nested() or not _holds_numbers(scores):
         return None
@@ -123,7 +125,7 @@ def _by_class(classes: Cells, scores: Cells) -> ByClass | None:
     return ByClass(*(side.becomes(matching.then(side.expr)) for side in (classes, scores)))
 
 
-def _of_struct(cells: Cells, dtype: pl.Struct) -> ScoreShape | None:
+def _of_struct(cells: OutputColumn, dtype: pl.Struct) -> ScoreShape | None:
     fields = {
         field.name: cells.becomes(cells.expr.struct[i]) for i, field in enumerate(dtype.fields)
     }
@@ -148,7 +150,7 @@ def _of_struct(cells: Cells, dtype: pl.Struct) -> ScoreShape | None:
     return _of_class_fields(cells, fields) if all_numbers else None
 
 
-def _of_class_fields(cells: Cells, fields: Mapping[str, Cells]) -> ByClass:
+def _of_class_fields(cells: OutputColumn, fields: Mapping[str, OutputColumn]) -> ByClass:
     """A field for each class. A null one is a class that the row does not list."""
     item = _float_type(next(iter(fields.values())).dtype)
     scores = pl.concat_list(field.expr.cast(item, strict=False) for field in fields.values())
@@ -165,7 +167,7 @@ def names_where(bits: pl.Expr, names: list[str] | tuple[str, ...]) -> pl.Expr:
     return (bits * pl.lit(list(places), pl.List(pl.Int32))).list.eval(name).list.drop_nulls()
 
 
-def _of_spark_vector(fields: Mapping[str, Cells]) -> ByPosition | None:
+def _of_spark_vector(fields: Mapping[str, OutputColumn]) -> ByPosition | None:
     """Type 1 is dense. Type 0 is sparse: it lists the `indices` that are not 0."""
     values, sparse = _as_floats(fields["values"]), fields["type"].expr.cast(pl.Int8) == 0
     size = pl.when(sparse).then(fields["size"].expr.cast(pl.Int64))
@@ -190,7 +192,7 @@ def spread(positions: pl.Expr, scores: pl.Expr, width: int) -> pl.Expr:
     return known.list.gather(order, null_on_oob=True).list.eval(pl.element().fill_null(0))
 
 
-def _of_nested_items(lists: Cells) -> ScoreShape | None:
+def _of_nested_items(lists: OutputColumn) -> ScoreShape | None:
     value, item = lists.expr, lists.item_type
     if isinstance(item, pl.Struct):
         if len(item.fields) == 1 and item.fields[0].dtype.is_nested():
@@ -212,14 +214,14 @@ def _of_nested_items(lists: Cells) -> ScoreShape | None:
     return None
 
 
-def _of_tuples(lists: Cells) -> ScoreShape | None:
+def _of_tuples(lists: OutputColumn) -> ScoreShape | None:
     """[[class, score], ...], [[classes], [scores]] or [[score], ...]."""
 
-    def across(place: int) -> Cells:
+    def across(place: int) -> OutputColumn:
         item = pl.element().list.get(place, null_on_oob=True)
         return lists.becomes(lists.expr.list.eval(item))
 
-    def along(place: int) -> Cells:
+    def along(place: int) -> OutputColumn:
         return lists.becomes(lists.expr.list.get(place, null_on_oob=True))
 
     lengths, inner = lists.sample.list.len(), lists.sample.explode().drop_nulls().list.len()
@@ -232,7 +234,7 @@ def _of_tuples(lists: Cells) -> ScoreShape | None:
     return None
 
 
-def _has_fractions(cells: Cells) -> bool:
+def _has_fractions(cells: OutputColumn) -> bool:
     values = cells.sample.explode() if cells.dtype.is_nested() else cells.sample
     if not (values.dtype.is_float() or values.dtype.is_decimal() or values.dtype == pl.String):
         return False
@@ -240,14 +242,16 @@ def _has_fractions(cells: Cells) -> bool:
     return bool((numbers != numbers.floor()).any())
 
 
-def holds_scores(cells: Cells) -> bool:
+def holds_scores(cells: OutputColumn) -> bool:
     """Whether a nested column, given as classes, looks like scores."""
     if isinstance(cells.dtype, pl.List) and not cells.item_type.is_nested():
         return _holds_numbers(cells) and _has_fractions(cells)
     return not cells.sample.is_empty() and recognised(cells) is not None
 
 
-def _class_and_score(fields: Mapping[str, Cells]) -> tuple[Cells, Cells] | None:
+def _class_and_score(
+    fields: Mapping[str, OutputColumn],
+) -> tuple[OutputColumn, OutputColumn] | None:
     """The field of the class and that of the score: by their names, or else by their values."""
     numeric = {name: field for name, field in fields.items() if _holds_numbers(field)}
     fractional = [name for name, field in numeric.items() if _has_fractions(field)]
@@ -257,6 +261,6 @@ def _class_and_score(fields: Mapping[str, Cells]) -> tuple[Cells, Cells] | None:
     return (fields[label], fields[score]) if label and score else None
 
 
-def _named(fields: Mapping[str, Cells], patterns: tuple[str, ...]) -> str | None:
+def _named(fields: Mapping[str, OutputColumn], patterns: tuple[str, ...]) -> str | None:
     found = (name for p in patterns for name in fields if re.search(p, name, re.IGNORECASE))
     return next(found, None)
