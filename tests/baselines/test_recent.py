@@ -5,10 +5,10 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from cmgate.history.recording import record
 from sklearn.metrics import recall_score, roc_auc_score
 
 import cmgate
+from cmgate.history.recording import record
 
 FIRST = date(2027, 1, 1)
 GATE = {
@@ -83,3 +83,44 @@ def test_runs_recorded_with_another_filter_are_left_out(rows, tmp_path):
     result = cmgate.check(gate, rows, as_of=after(4))
     assert any("`where` was" in warning for warning in result.warnings)
     assert result.baseline.is_empty()
+
+
+def nightly_statuses(recalls, nights, recent):
+    """The last nights' statuses, where each day has 600 positives with its own true recall."""
+    random = np.random.default_rng(1)
+    day = np.repeat(np.arange(len(recalls)), 1200)
+    y = np.arange(day.size) % 2
+    right = random.random(day.size) < np.where(y, np.array(recalls)[day], 0.9)
+    days = [after(int(number)) for number in day]
+    table = pl.DataFrame({"y": y, "p": np.where(right, y, 1 - y), "g": "NO", "day": days})
+    gate = GATE | {"columns": {"label": "y", "prediction": "p"}, "baseline": {"recent": recent}}
+    last = len(recalls)
+    runs = cmgate.backtest(gate, table, start=after(last - nights + 1), end=after(last))
+    return [run.status for run in runs]
+
+
+def test_a_lasting_fall_keeps_failing_while_five_healthy_runs_remain():
+    assert nightly_statuses([0.9] * 8 + [0.7] * 4, nights=4, recent=8) == ["fail"] * 4
+
+
+def test_one_broken_day_does_not_excuse_a_later_one():
+    assert nightly_statuses([0.9] * 3 + [0.2] + [0.9] * 3 + [0.7], nights=1, recent=7) == ["fail"]
+
+
+@pytest.mark.parametrize("recent", [7, 14])
+def test_weekends_are_ordinary_variation(recent):
+    assert "fail" not in nightly_statuses(([0.9] * 5 + [0.8] * 2) * 3, nights=2, recent=recent)
+
+
+def test_a_large_segment_is_not_called_too_small_to_fail(rows):
+    assert cmgate.check(GATE, rows, as_of=after(10)).summary[0]["too_small"] == 0
+
+
+def test_a_queue_is_compared_with_the_earlier_queues(rows):
+    checks = [{"metric": "recall_at_k", "k": 100, "max_regression": 0.05}]
+    result = cmgate.check(GATE | {"checks": checks}, rows, as_of=after(10))
+    earlier = during(rows, 2, 9)
+    queued = earlier.filter(pl.col("s").rank(descending=True).over("day") <= 100)
+    assert result.baseline["recall_at_k@100"][0] == pytest.approx(
+        queued["y"].sum() / earlier["y"].sum()
+    )

@@ -31,6 +31,7 @@ class OpenBaseline:
     flags: Mapping[str, pl.Expr] = field(default_factory=dict)  # for that scan to count
     other_rows: Source | None = None  # of an independent sample in a table
     count: Count = count_alone  # many windows of one table may share a scan
+    validated: bool = False  # and then their columns need checking only once
 
 
 def alone(source: Source, *warnings: str) -> OpenBaseline:

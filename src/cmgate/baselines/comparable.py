@@ -8,7 +8,7 @@ from typing import Any
 from cmgate.errors import ConfigError, quoted
 from cmgate.expressions.names import find_column, folded
 from cmgate.expressions.sql import named_columns
-from cmgate.gate.model import CHANGE_LIMITS, Gate
+from cmgate.gate.model import Gate
 from cmgate.matrices.scanned import ScannedTable
 from cmgate.result.run_result import RunResult
 
@@ -60,7 +60,7 @@ def differences(table: ScannedTable, saved: RunResult) -> dict[str, str]:
     assert baseline is not None
     theirs = saved.run.get("settings") or _settings_held(table, saved, ours)
     ours["where"] = baseline.where or ours["where"]
-    compared = (check.wanted for check in gate.checks if check.limits(*CHANGE_LIMITS))
+    compared = (check.wanted for check in gate.change_checks)
     if not (ours["costs"] and any("costs" in wanted.metric.needs for wanted in compared)):
         del ours["costs"]
     return {

@@ -15,7 +15,7 @@ from cmgate.baselines.saved_counts import measured_before
 from cmgate.baselines.window_counts import WindowCounts
 from cmgate.dataset.source import Source
 from cmgate.errors import ConfigError, DataError, counted
-from cmgate.gate.model import CHANGE_LIMITS, Gate
+from cmgate.gate.model import Gate
 from cmgate.gate.periods import Span, window_at
 from cmgate.history.recording import recent_runs
 from cmgate.matrices.evaluation import Comparison, EarlierRun, Evaluation
@@ -49,7 +49,7 @@ def recent_windows(source: Source, shared: EarlierWindows | None = None) -> Open
 
     def compare(table: ScannedTable, scan: Scan) -> Comparison:
         def measured(window: Span) -> Evaluation | None:
-            rows = replace(alone(_during(source, window)), count=earlier.count)
+            rows = replace(alone(_during(source, window)), count=earlier.count, validated=True)
             try:
                 return scan(rows).measured[0]
             except (DataError, ConfigError):  # a run on it would have had no verdict
@@ -127,7 +127,7 @@ def _comparable_runs(
 
 
 def _lack(gate: Gate, run: Evaluation) -> str | None:
-    for check in (check for check in gate.checks if check.limits(*CHANGE_LIMITS)):
+    for check in gate.change_checks:
         if run.lacks(check.wanted) or not run.segments.has(check.slicing):
             return f"{check.wanted.key} was not measured in the same segments"
     return None

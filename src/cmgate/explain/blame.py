@@ -14,6 +14,7 @@ from cmgate.verdicts.limits import Limit
 from cmgate.verdicts.selection import covered
 
 MOVED = "to_"
+MISTAKES = [move + cell for move in ("", MOVED) for cell in ("fp", "fn", "wrong")]
 _OF_LABEL = (("tp", "fn"), ("tn", "fp"))  # the right and the wrong cell of positives and negatives
 _OF_COUNT = {"tp": ("fn",), "tn": ("fp",), "fp": ("fp",), "fn": ("fn",), "support": ("tp", "fn")}
 

@@ -6,6 +6,7 @@ from typing import cast
 import polars as pl
 
 from cmgate.explain.blame import (
+    MISTAKES,
     MOVED,
     amounts,
     by_cell,
@@ -21,7 +22,6 @@ from cmgate.result.run_result import Carrier, Confusion, Explanation, Shift
 from cmgate.verdicts.limits import Limit
 
 _MOST = 10  # of each list
-_ERRORS = [move + cell for move in ("", MOVED) for cell in ("fp", "fn", "wrong", "invalid")]
 _weight = pl.col("weight")
 
 
@@ -37,7 +37,7 @@ def explanation(
         if set(slicing) > set(own) or (set(slicing) == set(own) and parents.height > 1)
     ]
     found = Explanation(confusions=[], segments=[], shifts=[])
-    errors = blame.filter(pl.col("cell").is_in(_ERRORS))
+    errors = blame.filter(pl.col("cell").is_in([*MISTAKES, "invalid"]))
     if limit.wanted.metric.better and errors.height:
         found["confusions"] = _confusions(measured, errors)
         families = [_family(measured, slicing, parents) for slicing in finer]

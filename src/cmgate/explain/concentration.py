@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import polars as pl
 
 from cmgate.errors import counted, quoted
-from cmgate.explain.blame import MOVED, by_cell, of_one_class
+from cmgate.explain.blame import MISTAKES, by_cell, of_one_class
 from cmgate.explain.grouping import errors_by_value, possible_groups, stored_values
 from cmgate.explain.table_columns import segment_of_row
 from cmgate.matrices.row_outcomes import Outcomes, outcomes_of
@@ -15,7 +15,6 @@ from cmgate.metrics.counts import BUCKET
 _MOST_CHECKS = 4
 _FEW = 10  # values
 _ERRORS_OF_A_VALUE = 3  # fewer, and the values with the most errors may have them by chance
-_ERRORS = [move + cell for move in ("", MOVED) for cell in ("fp", "fn", "wrong")]
 
 
 def concentrations(table: ScannedTable, blames: Mapping[int, pl.DataFrame]) -> dict[int, str]:
@@ -40,7 +39,7 @@ def concentrations(table: ScannedTable, blames: Mapping[int, pl.DataFrame]) -> d
 
 def _worst(blame: pl.DataFrame) -> pl.DataFrame:
     worst = pl.col("at").get(pl.col("shortfall").fill_null(0).arg_max())
-    return blame.filter(pl.col("at") == worst, pl.col("cell").is_in(_ERRORS))
+    return blame.filter(pl.col("at") == worst, pl.col("cell").is_in(MISTAKES))
 
 
 def _is_error(table: ScannedTable, outcomes: Outcomes, blame: pl.DataFrame) -> pl.Expr:

@@ -23,7 +23,7 @@ NAMES_A_GROUP = re.compile(
 FEWEST_GROUPS = 10
 _MOST_LOOKED_AT, _MOST_COUNTED = 100, 4
 _FEWEST_IF_UNNAMED, _ROWS_OF_A_SEGMENT = 200, 30
-_DATE_OR_FRACTION = r"^\d{4}-\d\d-\d\d|^-?\d*[.,]\d+$"
+DATE_OR_FRACTION = r"^\d{1,4}[-/.]\d{1,2}([-/.]\d|$)|^-?\d*[.,]\d+$"
 _BUCKETS = 1 << 14  # values are hashed into these, so memory does not grow with their number
 
 
@@ -53,7 +53,7 @@ def _may_group(values: pl.Series) -> bool:
     return (
         FEWEST_GROUPS <= len(distinct) < rows
         and (many or NAMES_A_GROUP.search(values.name) is not None)
-        and not distinct.head(100).cast(pl.String).str.contains(_DATE_OR_FRACTION).all()
+        and not distinct.head(100).cast(pl.String).str.contains(DATE_OR_FRACTION).all()
     )
 
 

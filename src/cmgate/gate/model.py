@@ -384,6 +384,11 @@ class Gate(GateSection):
         return late_labels or any(_CLOCK.search(text) for text in sql if text)
 
     @property
+    def change_checks(self) -> list[Check]:
+        """The checks that compare with the baseline."""
+        return [check for check in self.checks if check.limits(*CHANGE_LIMITS)]
+
+    @property
     def cell_costs(self) -> dict[tuple[str | None, ...], float | str]:
         """(actual, predicted) -> cost"""
         return {tuple(class_names([c.actual, c.predicted])): c.cost for c in self.costs}

@@ -18,6 +18,7 @@ from cmgate.matrices.classes import Classes
 from cmgate.matrices.scanned import ScannedTable
 from cmgate.matrices.single_label import SingleLabel
 from cmgate.metrics.counts import BUCKET, BUCKETS
+from cmgate.metrics.intervals.bounds import Floats
 from cmgate.planning.outputs.scores import Scores
 from cmgate.planning.plan import ROWS, Key, Plan
 
@@ -26,8 +27,6 @@ MOST_CLASSES = 50
 _BINS_PER_LOGIT = 32
 _FARTHEST_LOGIT = 40
 _ROWS_AT_ONCE = 5000
-
-Floats = NDArray[np.float64]
 
 
 def score_bin(score: pl.Expr) -> pl.Expr:

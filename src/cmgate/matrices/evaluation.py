@@ -52,9 +52,9 @@ class Evaluation:
     def _lacks(self, wanted: Wanted) -> str | None:
         if self.classes.task not in wanted.metric.tasks:
             return f"{wanted.name} is not a metric of a {self.classes.task} table."
-        if problem := unmet(wanted, self.provides | {"order"}):
+        if problem := unmet(wanted, self.provides):
             return problem
-        if "order" in wanted.metric.needs - self.provides and not self._are_rising_numbers():
+        if "order" in wanted.metric.needs - self.provides:
             return (
                 f"{wanted.name} needs classes in an order. List them in `classes`,"
                 " from the lowest grade to the highest."
@@ -66,10 +66,6 @@ class Evaluation:
             if key not in frame or (of_classes and wanted.average and not self._ranks_all(key)):
                 return f"{wanted.key} was not measured."
         return None
-
-    def _are_rising_numbers(self) -> bool:
-        numbers = pl.Series(self.classes.names, dtype=pl.String).cast(pl.Float64, strict=False)
-        return not numbers.has_nulls() and numbers.is_sorted()
 
     def _ranks_all(self, key: str) -> bool:
         """One score ranks only the positive class, unless more was asked for."""
@@ -213,4 +209,4 @@ class Comparison:
     baseline_name: str | None = None
     paired: bool = False  # then both have the same segments
     warnings: list[str] = field(default_factory=list)
-    earlier: Sequence[EarlierRun] | None = None  # the recent runs that the baseline pools
+    earlier: Sequence[EarlierRun] | None = None  # the runs that the baseline pools, newest first

@@ -41,7 +41,7 @@ def backtest(request: Request, start: Time, end: Time, every: str) -> Iterator[R
 
     for as_of in times:
         try:
-            table, comparison = compare(baseline_at(as_of), demands)
+            table, comparison = compare(replace(baseline_at(as_of), validated=True), demands)
             verdicts = judge(gate, comparison, as_of.date())
             yield assemble(table, comparison, verdicts, request, opened.inputs)
         except (DataError, ConfigError) as error:

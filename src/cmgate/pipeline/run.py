@@ -47,7 +47,8 @@ def compare(baseline: OpenBaseline, demands: Sequence[Demand]) -> tuple[ScannedT
 
 def scan(baseline: OpenBaseline, demands: Sequence[Demand]) -> ScannedTable:
     """One table's confusion matrices and metrics, overall and for each segment."""
-    validate_columns(baseline)  # Pandera, on the names and types
+    if not baseline.validated:
+        validate_columns(baseline)  # Pandera, on the names and types
     planned = plan_scan(baseline, demands)
     tallies = baseline.count(planned.source, planned.counted)  # Polars: lazy aggregations
     outcomes = validate_values(planned, tallies)  # Pandera, on what the scan found

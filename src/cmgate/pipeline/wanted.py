@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cmgate.errors import ConfigError
 from cmgate.gate.coherence import possible, unmet
-from cmgate.gate.model import CHANGE_LIMITS, Gate
+from cmgate.gate.model import Gate
 from cmgate.matrices.demands import Demand
 from cmgate.metrics.definition import AVERAGES, Wanted
 from cmgate.metrics.registry import METRICS
@@ -33,7 +33,7 @@ def _ingredients(metrics: Iterable[Wanted]) -> list[Wanted]:
 def checked(gate: Gate, curves: bool = False) -> tuple[Demand, Demand]:
     """What the gate's checks need. A report that draws curves also shows their areas."""
     areas = [w for w in standard_metrics() if curves and w.name in ("roc_auc", "average_precision")]
-    compared = [check.wanted for check in gate.checks if check.limits(*CHANGE_LIMITS)]
+    compared = [check.wanted for check in gate.change_checks]
     required = _ingredients(check.wanted for check in gate.checks)
     return Demand(required, areas, curves), Demand(_ingredients(compared))
 

@@ -16,7 +16,8 @@ from cmgate.propose import floors
 from cmgate.reports.wording import number
 
 _MOST_WEAK = 5
-ROWS_TO_RECUR = 30  # a segment that a check names must occur in every run
+# A table half the size lacks a value with this many independent rows once in three million runs.
+ROWS_TO_RECUR = 30
 _REGRESSION = 0.01
 
 

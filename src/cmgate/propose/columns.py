@@ -9,7 +9,7 @@ import polars as pl
 from cmgate.dataset.source import Source
 from cmgate.discovery import leaks
 from cmgate.errors import DataError
-from cmgate.explain.grouping import NAMES_A_GROUP
+from cmgate.explain.grouping import DATE_OR_FRACTION, NAMES_A_GROUP
 from cmgate.explain.table_columns import own_columns, readable
 from cmgate.expressions.names import find_column
 from cmgate.expressions.rules import Value
@@ -24,7 +24,6 @@ _MOST_NUMBERS = 12  # more are a quantity, not a code
 _ROWS_PER_VALUE = 30
 _LONGEST_VALUE = 60
 _MOST_TOLD = 0.2  # a column that tells more of the outcome is another model, or a copy
-_DATE_OR_FRACTION = r"^\d{1,4}[-/.]\d{1,2}([-/.]\d|$)|^-?\d*[.,]\d+$"
 _OF_A_RUN = re.compile(r"(^|_)(model|run|batch|split|fold|year|month|week|day|date)$|^model_")
 
 
@@ -48,7 +47,7 @@ def segment_columns(source: Source) -> list[str]:
 
 def recurs(column: str, values: pl.Series) -> bool:
     """Whether later runs should have the same values, which is not so of dates and batches."""
-    dated = values.str.contains(_DATE_OR_FRACTION).any()
+    dated = values.str.contains(DATE_OR_FRACTION).any()
     return not (dated or _OF_A_RUN.search(leaks.words(column))) and len(values) <= MOST_VALUES
 
 
@@ -83,5 +82,5 @@ def _is_a_code(names: pl.Series) -> bool:
     return (
         2 <= len(distinct) <= min(most, max(len(names) // _ROWS_PER_VALUE, 2))
         and bool((distinct.str.len_chars() <= _LONGEST_VALUE).all())
-        and not distinct.str.contains(_DATE_OR_FRACTION).any()
+        and not distinct.str.contains(DATE_OR_FRACTION).any()
     )

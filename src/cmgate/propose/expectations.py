@@ -7,10 +7,8 @@ import polars as pl
 from cmgate.expressions.names import find_column
 from cmgate.gate.model import Gate
 from cmgate.matrices.scanned import ScannedTable
+from cmgate.propose.checks import ROWS_TO_RECUR
 from cmgate.propose.columns import recurs
-
-# A table half the size lacks a value with this many independent rows once in three million runs.
-_ROWS_TO_RECUR = 30
 
 
 def expectations(gate: Gate, table: ScannedTable) -> dict[str, dict[str, Any]]:
@@ -30,7 +28,7 @@ def _common_values(gate: Gate, table: ScannedTable) -> dict[str, pl.Series]:
     measured = table.measured[0]
     segments = measured.segments.frame
     worth = measured.effective_rows()
-    common = segments.filter((segments["rows"] if worth is None else worth) >= _ROWS_TO_RECUR)
+    common = segments.filter((segments["rows"] if worth is None else worth) >= ROWS_TO_RECUR)
     pairs = common.select("by", "values").explode("by", "values", empty_as_null=False).drop_nulls()
     sliced = dict.fromkeys(column for slicing in gate.slicings for column in slicing)
     found = {
@@ -42,6 +40,6 @@ def _common_values(gate: Gate, table: ScannedTable) -> dict[str, pl.Series]:
     as_stored = label.expr.meta.is_column() and not (gate.classes or gate.class_names)
     if measured.classes.task == "multiclass" and as_stored and not gate.label_table:
         independent = 1 if worth is None else worth[0] / segments["rows"][0]
-        enough = pl.col("support") * independent >= _ROWS_TO_RECUR
+        enough = pl.col("support") * independent >= ROWS_TO_RECUR
         found[label.column] = measured.counts.classes.filter(enough, id=0)["class"]
     return found

@@ -1,17 +1,16 @@
 """Floors that another sample of the same source clears, by the intervals that will judge it."""
 
 from math import floor, log10, sqrt
-from statistics import NormalDist
 
 import numpy as np
 
 from cmgate.metrics.intervals.bounds import Floats, Margin
+from cmgate.metrics.intervals.quantiles import NORMAL
 
 ROW_SHARE = 0.5  # of today's rows, that a later run must have
-_NORMAL = NormalDist()
 # A later value differs from today's by the noise of both samples, and the later may be smaller.
 _BOTH_SAMPLES = sqrt(1 + 1 / ROW_SHARE)
-_TAIL = _NORMAL.cdf(_BOTH_SAMPLES * _NORMAL.inv_cdf(0.01))
+_TAIL = NORMAL.cdf(_BOTH_SAMPLES * NORMAL.inv_cdf(0.01))
 _FURTHEST_FALL = 0.3  # or one unlucky handful of rows would lower the floor for every segment
 
 

@@ -104,12 +104,8 @@ def _doubts(measured: Evaluation) -> Iterator[str]:
         yield "Without a cutoff, recall and precision cannot be limited. Give --cutoff."
     wanted, chance = (find("mcc"), 0.0) if predicts else (find("roc_auc"), 0.5)
     estimates = measured.estimates(wanted, measured.classes.positive).head(1)
-    if (
-        not measured.margin(wanted, measured.classes.positive, estimates).bound(0.05, upper=False)[
-            0
-        ]
-        > chance
-    ):
+    margin = measured.margin(wanted, measured.classes.positive, estimates)
+    if not margin.bound(0.05, upper=False)[0] > chance:
         yield "The model is not clearly better than chance. Is this a good run?"
 
 

@@ -53,6 +53,8 @@ def change_entries(
         return recent.widened(found, rows) if recent else found
 
     entries = bounded(frame, limit, lambda rows: candidate.margin(limit.wanted, of, rows), bound)
+    if recent and (bound_at := entries.bound_at):  # the widened bound reads the change from `rows`
+        entries = replace(entries, bound_at=lambda rows, at: bound_at(_as_if(rows, at), at))
     rows, their_rows = (side.counts.totals["rows"][0] for side in (candidate, baseline))
     share = their_rows / max(rows + their_rows, 1)
     lost = lost_since_baseline(limit, now, before, share)
@@ -60,6 +62,11 @@ def change_entries(
     kept = entries.frame.join(lost, on=_KEYS, how="anti", nulls_equal=True, maintain_order="left")
     averaged = classes_lost_from_average(limit, candidate, baseline, share)
     return replace(entries, frame=kept).plus([lost, *averaged])
+
+
+def _as_if(rows: pl.DataFrame, value: float) -> pl.DataFrame:
+    """The entries as they would be if the candidate had this value."""
+    return rows.with_columns(value=value - pl.col("baseline_value"))
 
 
 def change_intervals(comparison: Comparison, wanted: Wanted, confidence: float) -> pl.Series | None:

@@ -152,7 +152,9 @@ def _without_missing_at_best(limit: Limit, members: pl.DataFrame) -> pl.DataFram
     merit = pl.when(_USABLE).then(-_value if limit.wanted.metric.better == "lower" else _value)
     missing = lacks_a_value(limit.check)
     above_all = missing & (merit > merit.filter(~missing).max().over("class"))
-    left_out = pl.col("label") + " has " + number(_value) + ", but is no group to compare with"
+    left_out = (
+        pl.col("label") + " has " + number(_value) + ", but missing values never count as best"
+    )
     return members.with_columns(
         left_out=pl.when(above_all).then(left_out),
         skip=pl.when(above_all).then(left_out).otherwise("skip"),

@@ -8,7 +8,7 @@ from cmgate.verdicts.limits import Limit
 from cmgate.verdicts.phrases import number, number_beside, quantity
 
 _value, _low, _high = pl.col("value"), pl.col("low"), pl.col("high")
-_INTERVAL = " (interval " + number(_low) + " to " + number(_high) + ")"
+_ENDS = number(_low) + " to " + number(_high) + ")"
 _BREACHES = {
     "min": "below",
     "min_ratio": "below",
@@ -35,7 +35,7 @@ def reason(limit: Limit, against_recent_runs: bool) -> pl.Expr:
         f"{_subject(limit)} " + _measured(limit),
         pl.coalesce(*breached, pl.lit(f", which meets {limits}")),
         rows,
-        _INTERVAL,
+        (" (interval of the change " if limit.kind == "change" else " (interval ") + _ENDS,
     ]
     text = (
         pl.when(silent.is_not_null() & ~outside)

@@ -6,6 +6,7 @@ from math import isfinite
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from cmgate.matrices.evaluation import EarlierRun
 from cmgate.metrics.intervals.bounds import Bound, Floats, floats
@@ -14,6 +15,7 @@ from cmgate.verdicts.entries import with_every_class
 from cmgate.verdicts.limits import Limit
 
 ENOUGH_RUNS = 5  # with fewer, limits on change only warn
+_BRIEF = 7  # an outage that has ended may cover one run in this many
 _KEYS = ["values", "class"]
 
 _Scale = tuple[Floats, Callable[[Floats], Floats]]  # the values on it, and the way back
@@ -21,7 +23,7 @@ _Scale = tuple[Floats, Callable[[Floats], Floats]]  # the values on it, and the 
 
 @dataclass(frozen=True, eq=False)
 class RecentValues:
-    """The arrays have a row for each run, and a column for each entry of the pooled baseline."""
+    """Arrays with a row for each run, newest first, and a column for each entry of the baseline."""
 
     limit: Limit
     entries: pl.DataFrame  # `values`, `class` and `entry`, in the order of the columns
@@ -82,7 +84,7 @@ class RecentValues:
             noise = sign * (sampling(alpha, upper) - change)
             scales = _scales(values, support, lowest, highest)
             # The change may be higher than it looks if the run was unusually low.
-            ends = [back(self._prediction(found, alpha, not upper)) for found, back in scales]
+            ends = [back(self._usual_end(found, alpha, not upper)) for found, back in scales]
             usual = np.fmax.reduce([sign * (before - end) for end in ends]).clip(0)
             reach = np.maximum(noise, np.sqrt(usual**2 + more_noise * noise**2))
             reach = np.where(np.isnan(usual), np.inf, reach)
@@ -90,6 +92,25 @@ class RecentValues:
             return bounds
 
         return bound
+
+    def _usual_end(self, values: Floats, alpha: float, upper: bool) -> Floats:
+        """The prediction bound, without an outage that lies beyond the bound of the other runs.
+
+        Otherwise one broken day would pass for ordinary variation, and excuse the next.
+        """
+        sign = 1 if upper else -1
+        end, suspects = self._prediction(values, alpha, upper), _outage(sign * values)
+        at = np.flatnonzero(suspects.any(axis=0))
+        values, suspects = values[:, at], suspects[:, at]
+        without, strict = (
+            self._prediction(np.where(suspects, np.nan, values), level, upper)
+            for level in (alpha, alpha / (2 * len(values)))
+        )
+        # One that has ended could have been anywhere among the runs, so it takes more evidence.
+        edge = np.where(suspects[0], without, strict)
+        broken = (~suspects | (sign * values > sign * edge)).all(axis=0)
+        end[at[broken]] = without[broken]
+        return end
 
     @np.errstate(divide="ignore", invalid="ignore")
     def _prediction(self, values: Floats, alpha: float, upper: bool) -> Floats:
@@ -116,6 +137,24 @@ def _mean(values: Floats) -> Floats:
     """Over the runs that have a value."""
     means: Floats = np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)
     return means
+
+
+def _outage(values: Floats) -> NDArray[np.bool_]:
+    """The runs above the widest gap between the values, if they look like one outage.
+
+    That is one unbroken stretch, which either goes on or was brief. Weekends are neither.
+    """
+    if len(values) <= ENOUGH_RUNS:
+        return np.zeros(values.shape, bool)
+    ordered = np.sort(values, axis=0)[ENOUGH_RUNS - 1 :]
+    widest = np.nan_to_num(np.diff(ordered, axis=0)).argmax(axis=0)
+    high = values > np.take_along_axis(ordered, widest[None], axis=0)
+    others = np.isfinite(values) & ~high
+    newer = np.ma.masked_array(others.cumsum(axis=0), ~high)  # other runs since each high one
+    least, most = newer.min(axis=0).filled(0), newer.max(axis=0).filled(0)
+    brief = high.sum(axis=0) * _BRIEF <= np.isfinite(values).sum(axis=0)
+    outage: NDArray[np.bool_] = high & (least == most) & ((most == 0) | brief)
+    return outage
 
 
 def _scales(values: Floats, support: Floats, lowest: float, highest: float) -> Iterator[_Scale]:

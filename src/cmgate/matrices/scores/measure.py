@@ -9,7 +9,7 @@ import polars as pl
 from cmgate.counting.engine import Rows
 from cmgate.counting.influences import Estimate, InfluenceSums
 from cmgate.expressions.columns import Columns
-from cmgate.gate.model import CHANGE_LIMITS, Gate
+from cmgate.gate.model import Gate
 from cmgate.matrices.demands import ScoredModel
 from cmgate.matrices.evaluation import Evaluation
 from cmgate.matrices.scores.curves import CURVE_STEPS, calibration_curve, curve_of
@@ -197,7 +197,7 @@ def _within(of: Sensitivity, slicings: Sequence[int], segments: Segments) -> Sen
 
 def _compared_slicings(gate: Gate, segments: Segments) -> list[int]:
     """The overall, and those with a limit on a change. Without any such limit, all."""
-    limited = {frozenset(check.slicing) for check in gate.checks if check.limits(*CHANGE_LIMITS)}
+    limited = {frozenset(check.slicing) for check in gate.change_checks}
     keys = segments.plan.keys
     return [
         i

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import polars as pl
 
@@ -33,9 +34,17 @@ def step_of(names: Sequence[str]) -> pl.Expr:
     return pl.max_horizontal(pl.col(step).fill_null(pl.col("step")) for step in steps)
 
 
+_WITH_CONTEXT: WeakKeyDictionary[Counts, Counts] = WeakKeyDictionary()
+
+
 def with_context(counts: Counts) -> Counts:
     """Add what the whole table tells of the rows that a small segment may have missed."""
+    if counts not in _WITH_CONTEXT:  # every metric's interval needs it
+        _WITH_CONTEXT[counts] = _with_context(counts)
+    return _WITH_CONTEXT[counts]
 
+
+def _with_context(counts: Counts) -> Counts:
     def overall(value: pl.Expr) -> pl.Expr:
         return value.first().over("class")
 
