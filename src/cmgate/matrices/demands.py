@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import polars as pl
-
 from cmgate.expressions.rules import Rule, unless
 from cmgate.gate.model import Gate
 from cmgate.matrices.evaluation import Evaluation
 from cmgate.metrics.definition import Need, Wanted
-from cmgate.planning.outputs.model_output import Model
+from cmgate.planning.outputs.model_output import Model, Outputs
 
 
 @dataclass(frozen=True)
@@ -25,14 +23,14 @@ class Demand:
         """The metrics of scores among the required ones, and behind their formulas."""
         return _of_scores(self.required)
 
-    def rules(self, model: Model, is_labelled: pl.Expr) -> Iterator[Rule]:
+    def rules(self, model: Model, outputs: Outputs) -> Iterator[Rule]:
         """What the required metrics need of every row."""
         if (score := model.score) is None:
             return
         needs: set[Need] = {"score"} if model.ranking else {"score", "ranking"}
         if needy := self._first_to_need(needs):
             fix = f"{needy} needs a score on every row. Score them, or leave them out with `where`."
-            unscored = unless(score.missing & is_labelled, model.rules)
+            unscored = unless(outputs.unscored(model), model.rules)
             yield Rule(score.column, unscored, score.example, "whose score is missing", fix)
         if needy := self._first_to_need({"probabilities"}):
             fix = (

@@ -57,8 +57,9 @@ def estimating(planned: PlannedScan, calibration: Calibration) -> PlannedScan:
         for position in range(len(classes.names)):
             measures[_expected(fit, position)] = _chance(calibration, fit, position) * weight
     fix = "An estimate needs a score on every row. Score them, or leave them out with `where`."
+    missing = replace(planned.outputs, labelled=pl.lit(True)).unscored(model)
     unscored = Rule(
-        scores.column, unless(scores.missing, model.rules), scores.example, "with no score", fix
+        scores.column, unless(missing, model.rules), scores.example, "with no score", fix
     )
     plan = replace(plan, measures=measures, rules=(*plan.rules, unscored))
     outputs = replace(planned.outputs, classes=tuple(classes.names))

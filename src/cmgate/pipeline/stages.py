@@ -51,7 +51,7 @@ def plan_scan(baseline: OpenBaseline, demands: Sequence[Demand]) -> PlannedScan:
     ]
     rules = list(source.rules)
     for model, demand in zip(outputs.models, demands, strict=True):
-        rules += demand.rules(model, outputs.labelled)
+        rules += demand.rules(model, outputs)
     plan = build_plan(source.gate, source.columns, outputs, source.as_of, rules)
     plan = replace(plan, flags={**plan.flags, **baseline.flags})
     counted = tag_plan(plan, outputs.naming) if outputs.multilabel else plan
