@@ -53,7 +53,7 @@ def test_a_failure_leads_with_its_reason_command_explanation_and_runbook():
         "12 rows",
         "  cmgate rows table.parquet --segment country=NO --cell fn\n",
         "actual NO, predicted ok: 15 rows, 100% of the errors",
-        "of -0.050, -0.010 comes from the mix of",
+        "of -0.050 in the segments above together, -0.010 comes from the mix of",
         RUNBOOK,
         "expired after 2026-03-01 and no longer applies",
         "waived until 2027-03-01",

@@ -19,6 +19,7 @@ from cmgate.cli.options import Output, PrintedFormat
 from cmgate.cli.progress import Progress, watched
 from cmgate.errors import ConfigError
 from cmgate.reports import ENDINGS, FORMATS, github, render, sharing
+from cmgate.reports.escaping import printable
 from cmgate.reports.wording import verdict_line
 from cmgate.reports.write import OutFiles, content, format_of
 
@@ -63,6 +64,8 @@ class Delivery:
                 self._check_record()
             result = watched(job, self._report_modules())
             self._files.write(lambda name: content(name, result, self._view))
+            if self._files.paths and terminal.is_terminal(sys.stderr):
+                terminal.warn(printable(f"Wrote {', '.join(self._files.paths)}.") + "\n")
             self._record(result)
             self._tell_github(result)
             self._recorded = notifying.notify(result, self._alerts, self._recorded, self._view)

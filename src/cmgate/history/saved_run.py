@@ -52,6 +52,7 @@ class SavedCheck(SavedPart):
     """One kind of limit of a check. A check with `min` and `max_gap` has two, under one name."""
 
     name: str
+    metric: str = ""
     kind: str = "value"
     status: SavedStatus
     severity: str = "error"

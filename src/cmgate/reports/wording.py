@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from cmgate.errors import counted
@@ -44,10 +45,11 @@ def number(value: float | None, digits: int = 3) -> str:
     """`0.850`, `7,214` or `n/a`. Rounding never turns a value into exactly 0 or 1."""
     if value is None or value != value:
         return UNDEFINED
-    if isinstance(value, int) or abs(value) >= 1000:
+    if isinstance(value, int) or abs(value) >= 1000 or (abs(value) >= 10 and value % 1 == 0):
         return f"{value:,.0f}"
     if 0 < abs(value) < 0.5 * 10**-digits:
-        return f"{value:.1g}" if abs(value) > 1e-12 else f"{0:.{digits}f}"
+        first_digit = format(Decimal(f"{value:.1g}"), "f" if abs(value) > 1e-7 else "g")
+        return first_digit if abs(value) > 1e-12 else f"{0:.{digits}f}"
     while digits < 9 and abs(value) < 1 and abs(round(value, digits)) == 1:
         digits += 1
     return f"{value + 0.0:.{digits}f}"

@@ -39,7 +39,9 @@ def render(past: History, view: View) -> str:
         sections = [
             Section("", [*_facts(gate, view, past.is_backtest)]),
             Section("Checks", [*_findings(gate, checks, past.is_backtest)]),
-            Section("Trends", [trends, *more(len(gate.checks) - top, "check")]),
+            Section(
+                "Trends", [trends, *more(len(gate.checks) - top, "check")], _legend(gate, checks)
+            ),
         ]
         parts.append(Part("backtest" if past.is_backtest else gate.status, gate.name, sections))
     unusable: list[Block] = [
@@ -124,9 +126,22 @@ def _trends(gate: GateHistory, checks: Sequence[CheckHistory], recent: int) -> G
             for limit in check.limits
             for segment in limit.followed.segments
         ]
-    rows += [[], *(bars(metric, values, ()) for metric, values in gate.metrics.items())]
+    drawn = {
+        limit.latest.metric
+        for check in checks
+        for limit in check.limits
+        for segment in limit.followed.segments
+        if limit.latest.kind == "value" and words.segment_name(segment, limit.latest) == "overall"
+    }
+    rows += [[], *(bars(name, own, ()) for name, own in gate.metrics.items() if name not in drawn)]
     dates = [words.when(gate.runs[at].as_of).partition("-")[2] for at in ends]
     return Grid(["", f"last {counted(shown, 'run')}", *dates], rows)
+
+
+def _legend(gate: GateHistory, checks: Sequence[CheckHistory]) -> str:
+    used = {run.status for run in gate.runs}.union(*(check.statuses for check in checks))
+    marks = [f"{mark} {status}" for status, mark in MARKS.items() if status in used]
+    return "  ".join(marks + [f"{_NOT_JUDGED} not judged"] * (None in used))
 
 
 def _bars(values: Sequence[float | None]) -> str:

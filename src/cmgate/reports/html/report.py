@@ -17,7 +17,8 @@ _LIST_ROWS = 20
 _MOST_LIST_ROWS = 100
 _CONFUSIONS = 10
 _MOST_CURVES = 10
-_CLASS_COLUMNS = ("precision", "recall", "f1", "roc_auc", "average_precision", "support")
+_CLASS_COLUMNS = ("precision", "recall", "f1")
+_OF_SCORES = ("roc_auc", "average_precision")  # of two classes, the overall ones say it all
 _CELLS = ("tp", "fp", "fn", "tn")
 
 
@@ -27,7 +28,14 @@ def report_page(result: RunResult, view: View) -> str:
     segments = segment_table(result, view.top)
     ids = segments.ids if segments else result.segments["id"].clear()
     classes = selection.worst_classes(result, limit)
-    class_columns = [*_CLASS_COLUMNS, *selection.class_metrics(result), *_CELLS]
+    of_scores = _OF_SCORES if len(result.classes) > 2 else ()
+    class_columns = [
+        *_CLASS_COLUMNS,
+        *of_scores,
+        "support",
+        *selection.class_metrics(result),
+        *_CELLS,
+    ]
     curves = result.curves[:_MOST_CURVES]
     return fill(
         "report.html",

@@ -60,7 +60,7 @@ def _problem(result: RunResult, check: CheckSummary, entries: list[dict[str, Any
     blocks += more(breached - len(entries), "breach", "breaches", depth=1)
     blocks += [note(text, depth=1) for text in check["notes"]]
     if "explanation" in check:
-        blocks += _explanation(check["explanation"], errors_word(result, check))
+        blocks += _explanation(check["explanation"], errors_word(result, check), bool(check["by"]))
     return blocks
 
 
@@ -80,7 +80,7 @@ def _entry(entry: dict[str, Any], check_status: str) -> list[Block]:
     ]
 
 
-def _explanation(explanation: Explanation, errors: str) -> list[Block]:
+def _explanation(explanation: Explanation, errors: str, is_sliced: bool) -> list[Block]:
     confusions = [
         f"actual {cell['actual']}, predicted {cell['predicted'] or '(invalid)'}: "
         f"{counted(round(cell['count']), 'row')}, {percent(cell['share'])} of the {errors}"
@@ -88,12 +88,13 @@ def _explanation(explanation: Explanation, errors: str) -> list[Block]:
     ]
     carriers = [
         f"{carrier['label']}: {counted(round(carrier['errors']), 'row')}, "
-        f"{percent(carrier['share'])} of the {errors}, and {percent(carrier['row_share'])} of the"
-        " rows that the metric counts"
+        f"{percent(carrier['share'])} of the {errors}, where its size would explain"
+        f" {percent(carrier['row_share'])}"
         for carrier in explanation["segments"]
     ]
+    where = " in the segments above together" if is_sliced else ""
     shifts = [
-        f"of {signed(shift['change'])}, {signed(shift['mix'])} comes from the mix of "
+        f"of {signed(shift['change'])}{where}, {signed(shift['mix'])} comes from the mix of "
         f"{' and '.join(shift['by'])}, and {signed(shift['within'])} from within its segments"
         for shift in explanation["shifts"]
     ]

@@ -40,5 +40,5 @@ def _row(group: dict[str, Any]) -> list[Cell]:
         "" if group["count"] is None else amount(group["count"]),
         number(group["value"]),
         quiet(interval([group["low"], group["high"]])),
-        *([quiet("reference"), "", ""] if group["id"] == group["reference"] else against),
+        *(["", "", quiet("reference")] if group["id"] == group["reference"] else against),
     ]

@@ -101,6 +101,8 @@ def overall(result: RunResult, with_rest: bool) -> Section | None:
         *why_undefined(result, [0], names),
         *own_intervals(result, by_segment=False),
     ]
+    if not result.summary and any(values[n] is not None and n not in intervals for n in names):
+        blocks.append(note("To get a missing interval, name its metric with --metric."))
     rest = [
         f"{name}={metric_value(name, value)}"
         for name, value in values.items()
