@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from cmgate.discovery import discover
+from cmgate import discover
 
 WEAK = {"country": "NO", "device": "tv"}
 IN_WEAK = (pl.col("country") == "NO") & (pl.col("device") == "tv")

@@ -8,8 +8,7 @@ import polars as pl
 import pytest
 
 import cmgate
-from cmgate import ConfigError
-from cmgate.discovery import discover
+from cmgate import ConfigError, discover
 from tests.discovery.tables import IN_WEAK, WEAK, chance, features, planted, predicted
 
 COLUMNS = {"label": "label", "prediction": "prediction"}

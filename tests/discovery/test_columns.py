@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from cmgate import ConfigError, DataError
-from cmgate.discovery import discover
+from cmgate import ConfigError, DataError, discover
 from tests.discovery.tables import IN_WEAK, WEAK, features, found, planted, predicted
 
 ROW = pl.int_range(pl.len())

@@ -8,8 +8,7 @@ import pytest
 from sklearn import metrics
 
 from benchmarks.discover_simulation import SCENARIOS, simulate
-from cmgate import ConfigError, DataError, Result
-from cmgate.discovery import discover
+from cmgate import ConfigError, DataError, Result, discover
 from tests.discovery.tables import IN_WEAK, WEAK, chance, features, found, planted, predicted
 
 country, device, plan = pl.col("country"), pl.col("device"), pl.col("plan")

@@ -36,37 +36,16 @@ from cmgate.verdicts.judge import Verdicts
 MOST_DEPTH = 3
 
 
-def discover(
-    data: object = None,
-    *,
-    config: Config | None = None,
-    columns: str | Sequence[str] | None = None,
-    depth: int = 2,
-    metric: str | None = None,
-    as_of: str | datetime | date | None = None,
-    progress: Progress | None = None,
-    **settings: Any,
+def search(
+    request: Request, columns: str | Sequence[str] | None, depth: int, metric: str | None
 ) -> RunResult:
-    """Find the segments where `metric` (by default the error rate) is worse than on the rest.
-
-    It searches `columns`, or else every usable one, crossed up to `depth` at a time. With a
-    baseline it finds where the candidate got worse. `settings` are as for `check`. The result's
-    `findings` come best first, and its `search` says what was searched and skipped.
-    """
+    """The result's `findings` come best first. Its `search` says what was searched and skipped."""
     if depth not in range(1, MOST_DEPTH + 1):
         raise ConfigError(f"The depth is {quoted(depth)}, but must be from 1 to {MOST_DEPTH}.")
     wanted = searchable(metric or "error_rate")
     named = columns.split(",") if isinstance(columns, str) else list(columns or ())
-    request = Request.of(
-        "discover",
-        settings,
-        config=config,
-        data=data,
-        as_of=as_of,
-        progress=progress,
-        also_by=named,
-    )
-    run = open_predictions(load_gate(config, request.settings), request)
+    request = replace(request, also_by=named)
+    run = open_predictions(load_gate(request.config, request.settings), request)
     gate = run.source.gate
     # The columns were named only so that tables are opened with them.
     reported = gate.segments[: len(gate.segments) - len(named)]
@@ -106,7 +85,7 @@ def discover(
     distinct = without_echoes(sides, cells, suspects, target.design, choice.stored)
 
     result = assemble(found, measurement, Verdicts(), request, run.inputs)
-    search = Search(
+    searched = Search(
         metric=wanted.name,
         against_baseline=compared,
         depth=min(depth, len(cells.axes)),
@@ -114,7 +93,7 @@ def discover(
         skipped=cells.skipped,
         candidates=suspects.tried,
     )
-    findings = _findings(target, result, cells, suspects, distinct, gate, settings)
+    findings = _findings(target, result, cells, suspects, distinct, gate, request.settings)
     warnings = list(result.warnings)
     if (
         compared
@@ -130,7 +109,24 @@ def discover(
             "More segments may be weak than are listed. To see them, leave these out with --where,"
             " or name fewer --columns."
         )
-    return replace(result, search=search, findings=findings, warnings=warnings)
+    return replace(result, search=searched, findings=findings, warnings=warnings)
+
+
+def discover(
+    data: object = None,
+    *,
+    config: Config | None = None,
+    columns: str | Sequence[str] | None = None,
+    depth: int = 2,
+    metric: str | None = None,
+    as_of: str | datetime | date | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> RunResult:
+    request = Request.of(
+        "discover", settings, config=config, data=data, as_of=as_of, progress=progress
+    )
+    return search(request, columns, depth, metric)
 
 
 def _findings(

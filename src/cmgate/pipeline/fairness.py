@@ -47,7 +47,8 @@ def _against(
         held_against = _named(groups, reference)
     if held_against.is_empty():
         return
-    value, theirs = pl.col("value"), pl.lit(held_against["value"][0], pl.Float64)
+    held_against = held_against[np.zeros(groups.height, np.int64)]  # once for each group
+    value, theirs = pl.col("value"), pl.lit(held_against["value"])
     table = groups.select(
         "id",
         "value",
@@ -88,7 +89,7 @@ def _with_intervals(
     """Each is two-sided, and takes no account of the number of groups."""
     (groups, reference), of = sides, measured.classes.positive
     own = measured.margin(wanted, of, groups)
-    theirs = measured.margin(wanted, of, reference[np.zeros(groups.height, np.int64)])
+    theirs = measured.margin(wanted, of, reference)
     of_ratio, tail = independent(own, theirs, ratio), (1 - confidence) / 2
     has_ratio = pl.col("ratio").is_not_null() & (pl.col("id") != pl.col("reference"))
     ends = {}
