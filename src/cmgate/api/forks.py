@@ -65,7 +65,7 @@ def _in_new_process(call: object) -> Any:
             file.write_bytes(_pickled(call))
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             raise refusal("An argument that cannot be pickled") from error
-        command = [sys.executable, "-P", "-m", __name__, str(file)]
+        command = [sys.executable, "-P", "-c", f"import {__name__} as m; m.answer()", str(file)]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
         if subprocess.run(command, env=environment, check=False).returncode:
             raise refusal("This call")
@@ -75,13 +75,16 @@ def _in_new_process(call: object) -> Any:
     return returned
 
 
-def _answer(file: Path) -> None:
+def answer() -> None:
+    """In the new process: replace the call in the file by what it returns or raises."""
+    file = Path(sys.argv[1])
     function, args, keywords = pickle.loads(file.read_bytes())
+    returned = raised = None
     try:
-        answer = function(*args, **keywords), None
+        returned = function(*args, **keywords)
     except Exception as error:
-        answer = None, error
-    file.write_bytes(_pickled(answer))
+        raised = error
+    file.write_bytes(_pickled((returned, raised)))
 
 
 def _pickled(value: object) -> bytes:
@@ -108,7 +111,3 @@ def _joined(chunks: list[pl.Series]) -> pl.Series:
     for chunk in rest:
         first.append(chunk)
     return first.rechunk()
-
-
-if __name__ == "__main__":
-    _answer(Path(sys.argv[1]))

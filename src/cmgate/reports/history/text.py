@@ -20,7 +20,7 @@ from cmgate.reports.outline.blocks import (
     note,
     strong,
 )
-from cmgate.reports.text import Part, laid_out
+from cmgate.reports.text import Chapter, laid_out
 from cmgate.reports.wording import ESTIMATES, limit_words, number
 
 _LINES = 20
@@ -32,7 +32,7 @@ _NOT_JUDGED = "·"
 def render(past: History, view: View) -> str:
     top = view.top or _LINES
     status, verdict = words.verdict(past)
-    parts = []
+    chapters = []
     for gate in words.gates_worst_first(past):
         checks = words.checks_worst_first(gate)[:top]
         trends = _trends(gate, checks, recent=max(view.width // 2 - 10, 10))
@@ -43,16 +43,18 @@ def render(past: History, view: View) -> str:
                 "Trends", [trends, *more(len(gate.checks) - top, "check")], _legend(gate, checks)
             ),
         ]
-        parts.append(Part("backtest" if past.is_backtest else gate.status, gate.name, sections))
+        chapters.append(
+            Chapter("backtest" if past.is_backtest else gate.status, gate.name, sections)
+        )
     unusable: list[Block] = [
         Line([f"Cannot use {file}: {why}."], status="warn")
         for file, why in list(past.unreadable.items())[:top]
     ]
-    parts[-1].sections.append(
+    chapters[-1].sections.append(
         Section("Warnings", unusable + more(len(past.unreadable) - top, "file"))
     )
     tone = "backtest" if past.is_backtest else status
-    return laid_out(parts, Span(f"{tone.upper()}: {verdict}", tone), view)
+    return laid_out(chapters, Span(f"{tone.upper()}: {verdict}", tone), view)
 
 
 def _facts(gate: GateHistory, view: View, is_backtest: bool) -> Iterator[Block]:

@@ -15,7 +15,7 @@ from cmgate.reports.wording import is_address, verdict_line, verdict_word
 from cmgate.result.run_result import RunResult
 
 
-class Part(NamedTuple):
+class Chapter(NamedTuple):
     """A run's report, or one gate's part of a history."""
 
     status: str
@@ -25,15 +25,15 @@ class Part(NamedTuple):
 
 def render(result: RunResult, view: View) -> str:
     status = verdict_word(result).lower()
-    part = Part(status, result.name or "", outline(result, view))
-    return laid_out([part], Span(verdict_line(result), status), view)
+    chapter = Chapter(status, result.name or "", outline(result, view))
+    return laid_out([chapter], Span(verdict_line(result), status), view)
 
 
-def laid_out(parts: Sequence[Part], verdict: Span, view: View) -> str:
+def laid_out(chapters: Sequence[Chapter], verdict: Span, view: View) -> str:
     """The verdict is the last line. It is never wrapped, because logs quote it."""
     page = Page(view)
     lines: list[Text] = []
-    for status, name, sections in parts:
+    for status, name, sections in chapters:
         word = status.upper()
         badge = (f" {word} " if view.color else word, f"bold {STYLES[status]} reverse")
         lines += page.wrapped(Text.assemble(badge, "  ", page.cell(strong(name))))
