@@ -109,3 +109,12 @@ def test_clusters_spread_evenly_over_the_buckets(spelt):
 def test_every_row_needs_its_cluster():
     with pytest.raises(DataError, match="1 row with no cluster"):
         cmgate.check(gate(), table([0, 1], [1, 1], c=["a", None]), cluster="c")
+
+
+def test_two_score_columns_rank_and_calibrate_by_the_highest():
+    table = pl.DataFrame({"label": [1, 0, 1, 0], "p0": [0.25, 0.75, 0.75, 0.25]})
+    checks = [{"metric": "top_k_accuracy", "k": 1, "min": 0}, {"metric": "ece", "max": 1}]
+    gate = {"columns": {"label": "label", "score": {0: "p0", 1: "p1"}}, "checks": checks}
+    table = pl.concat([table, table.head(2), table.head(1)]).with_columns(p1=1 - pl.col("p0"))
+    found = cmgate.check(gate, table).to_dict()["checks"]
+    assert [each["value"] for each in found] == pytest.approx([5 / 7, 0.75 - 5 / 7])

@@ -11,6 +11,7 @@ from pandera import config
 
 import cmgate
 from cmgate import DataError
+from cmgate.counting.local_engine import open_local
 from tests.synthetic import audit, gate
 
 TABLE = pl.DataFrame(
@@ -130,3 +131,9 @@ def test_a_blank_id_cannot_hide_repeats():
         audit(frame, id="id")
     last = pl.when(pl.int_range(200) == 199).then(1)
     assert audit(frame.with_columns(id=last), id="id")["rows"]["evaluated"] == 200
+
+
+def test_rows_without_an_id_may_be_copies():
+    ids = pl.Series([1, 2, None, None])
+    rows = open_local(TABLE.with_columns(id=ids), ["id"], None)
+    assert rows.repeats([pl.col("id")]).without_id == 2

@@ -36,6 +36,7 @@ class Repeats:
     ids: int  # how many such ids there are
     rows: int  # how many rows they are on
     examples: pl.DataFrame  # a few of them, sorted, with a column for each part of the id
+    without_id: int = 0  # how many rows could not be compared
 
 
 class RepeatedIds(Exception):

@@ -27,13 +27,21 @@ def find_repeats(rows: pl.LazyFrame, ids: Sequence[pl.Expr]) -> Repeats:
     Past `_CONFIRMED` equal hashes, the verdict is exact and the totals are those of the hashes.
     """
     parts = {f"part {i}": part for i, part in enumerate(ids)}
-    known = rows.select(**parts).drop_nulls()
+    every = rows.select(**parts)
+    known = every.drop_nulls()
     hash_ = hashed([pl.col(name) for name in parts])
-    batches = known.select(hash_).collect_batches(maintain_order=False, engine="streaming")
+    without_id = 0
+
+    def known_hashes() -> Iterator[Hashes]:
+        nonlocal without_id
+        own = every.select(pl.when(pl.all_horizontal(pl.all().is_not_null())).then(hash_))
+        for batch in own.collect_batches(maintain_order=False, engine="streaming"):
+            without_id += batch.to_series().null_count()
+            yield batch.to_series().drop_nulls().to_numpy()
+
     confirmed = pl.DataFrame(schema={**known.collect_schema(), "len": pl.Int64})
     more_ids = more_rows = 0
-    equal = _equal_hashes(batch.to_series().to_numpy() for batch in batches)
-    for hashes, times in _in_lots(equal):
+    for hashes, times in _in_lots(_equal_hashes(known_hashes())):
         if confirmed.is_empty():
             counts = known.filter(hash_.is_in(pl.Series(hashes).implode())).group_by(*parts).len()
             confirmed = counts.filter(pl.col("len") > 1).collect(engine="streaming")
@@ -44,6 +52,7 @@ def find_repeats(rows: pl.LazyFrame, ids: Sequence[pl.Expr]) -> Repeats:
         confirmed.height + more_ids,
         int(confirmed["len"].cast(pl.Int64).sum()) + more_rows,
         confirmed.drop("len").sort(*parts).head(_EXAMPLES),
+        without_id,
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
+from operator import methodcaller
 
 import polars as pl
 
@@ -12,22 +13,24 @@ from cmgate.dataset.source import Source, own_label
 from cmgate.errors import ConfigError, DataError, listing, quoted
 from cmgate.expressions.values import is_text
 from cmgate.gate.model import Gate
-from cmgate.planning.added_columns import ROW_NUMBER
+from cmgate.planning.added_columns import ROW_NUMBER, added_column
 from cmgate.planning.main_scan import LISTED
 from cmgate.planning.outputs.cells import FIRST_ROWS, CellReader, OutputColumn
 from cmgate.planning.outputs.lists import from_indicators, only_item, usual_length
 from cmgate.planning.outputs.model_output import Model, Outputs, model_of
 from cmgate.planning.outputs.naming import DOUBTFUL, Naming
 from cmgate.planning.outputs.score_shapes import holds_scores
+from cmgate.planning.plan import columns_of
 
 
 def read_outputs(source: Source, gates: Sequence[Gate]) -> tuple[Source, Outputs]:
     """`gates` are the candidate's and any paired baseline's. Sequences make other rows."""
-    gate, reader = source.gate, _reader(source)
+    source, reader = _with_text_parsed(source, gates)
+    gate = source.gate
     cluster = tuple(gate.columns.cluster or ())
     if gate.lists == "sequence":
         source, stand_ins = by_position(source, gates, reader)
-        reader = replace(_reader(source), stand_ins=stand_ins)
+        reader = replace(_reader(source), stand_ins={**reader.stand_ins, **stand_ins})
         cluster = cluster or tuple(gate.columns.id or [ROW_NUMBER])
     naming = Naming.of(gate)
     label = _class_column(reader, own_label(gate), "label")
@@ -62,6 +65,27 @@ def read_outputs(source: Source, gates: Sequence[Gate]) -> tuple[Source, Outputs
         cluster=cluster,
         rules=label.rules if label else (),
     )
+
+
+def _with_text_parsed(source: Source, gates: Sequence[Gate]) -> tuple[Source, CellReader]:
+    """Lists and objects that were saved as text, as columns of their own.
+
+    Polars would parse the text again for each expression that uses it.
+    """
+    reader, roles = _reader(source), [gate.columns for gate in gates]
+    classes = filter(None, [own_label(source.gate), *(own.prediction for own in roles)])
+    read = [*map(reader.read, classes)]
+    read += [reader.scores(own.score) for own in roles if isinstance(own.score, str)]
+    read = [c for c in read if c.dtype.is_nested() and is_text(reader.columns.get(c.column).dtype)]
+    if not read:
+        return source, reader
+    stand_ins = {each.column: added_column(f"parsed {each.column}") for each in read}
+    parsed = {stand_ins[each.column]: each.expr for each in read}
+    rows = source.rows.transformed(
+        methodcaller("with_columns", **parsed), columns_of(parsed.values())
+    )
+    source = replace(source, rows=rows, rules=(*source.rules, *(r for c in read for r in c.rules)))
+    return source, replace(_reader(source), stand_ins=stand_ins)
 
 
 def _reader(source: Source) -> CellReader:

@@ -6,7 +6,6 @@ from datetime import datetime
 
 import polars as pl
 
-from cmgate.counting.count import count
 from cmgate.counting.engine import Rows
 from cmgate.expressions.columns import Columns
 from cmgate.expressions.rules import Rule
@@ -14,9 +13,8 @@ from cmgate.expressions.sql import named_columns
 from cmgate.gate.model import Baseline, ColumnRoles, Gate, SegmentCutoffs
 from cmgate.planning.main_scan import filters, keeping
 from cmgate.planning.outputs.score_columns import matching_columns
-from cmgate.planning.plan import Plan
 from cmgate.tables.formats.options import ReadOptions
-from cmgate.validation.schema import Validation
+from cmgate.validation.schema import broken_rules, invalid
 
 CONVENTIONAL = {
     "label": ("label", "y_true", "actual", "target"),
@@ -58,9 +56,8 @@ class Source:
 
     def enforce(self, rules: Sequence[Rule]) -> None:
         """Check rules in a scan of their own."""
-        if rules:
-            plan = Plan(None, None, {}, (), {}, {}, {}, tuple(rules))
-            Validation(self.rows, plan, count(self.rows, plan)).finish()
+        if problems := broken_rules(self.rows, rules):
+            raise invalid(self.rows.name, problems)
 
 
 def read_options(gate: Gate) -> ReadOptions:

@@ -89,6 +89,10 @@ class Coercer:
         first = self._first(term)
         return first.is_empty() or spelling.mostly(first.str.contains(r"^[\[{]"))
 
+    def holds_python(self, term: Term) -> bool:
+        """Whether text that `holds_json` has Python's quotes, as when pandas saved it."""
+        return bool(self._first(term).str.contains(r"^[\[{\s]+'").any())
+
     def holds_flags(self, term: Term) -> bool:
         """Whether the term can stand alone as a condition. Ones and zeros are numbers."""
         if not is_text(term.dtype) or term.constant is not None:

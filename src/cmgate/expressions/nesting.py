@@ -11,6 +11,7 @@ from polars.datatypes import DataTypeClass
 from cmgate.expressions.coerce import Coercer
 from cmgate.expressions.functions import item
 from cmgate.expressions.names import find_column, is_pattern
+from cmgate.expressions.python_literals import as_json
 from cmgate.expressions.spelling import left_over, unreadable
 from cmgate.expressions.terms import Term
 
@@ -60,6 +61,8 @@ def within(coerce: Coercer, term: Term, key: str | int) -> Term | None:
     elif isinstance(dtype, pl.List | pl.Array) and isinstance(key, int) and key:
         inner = _typed(term, item(as_list(term), pl.lit(key)), dtype.inner)
     elif key != 0 and coerce.holds_json(term):
+        if coerce.holds_python(term):
+            term = term.becomes(as_json(expr.cast(pl.String)), pl.String())
         inner = _in_json(term, key)
     else:
         return None

@@ -41,7 +41,16 @@ def row_terms(scores: Scores, truth: pl.Expr, positions: Sequence[int]) -> dict[
         "of_label": own.clip(least, 1 - least),
         "confidence": confidence,
         "outcome": outcome.cast(pl.Float64),
+        **(_of_both_classes(*scores.source, outcome) if scores.source else {}),
     }
+
+
+def _of_both_classes(both: Scores, positive: int, is_positive: pl.Expr) -> dict[str, pl.Expr]:
+    """Two scores rank the classes. Two columns are calibrated as more are, by the highest."""
+    place = pl.when(is_positive).then(positive).otherwise(1 - positive)
+    terms = row_terms(both, place, (0, 1))
+    kept = ("rank", "confidence", "outcome") if both.parts else ("rank",)
+    return {name: terms[name] for name in kept}
 
 
 def _sorted_order(classes: Sequence[str]) -> list[int]:

@@ -1,7 +1,8 @@
 """Joins, and repeated ids. Polars works out the ids on executors, and Spark matches them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
+from operator import and_
 
 import polars as pl
 from pyspark.sql import Column, DataFrame, Window, functions
@@ -89,28 +90,30 @@ def _newest(rows: DataFrame, keys: Sequence[str], latest: str) -> DataFrame:
 
 def find_repeats(table: Input, ids: Sequence[pl.Expr], filters: Sequence[pl.Expr]) -> Repeats:
     parts = {f"part {i}": part for i, part in enumerate(ids)}
-    stream = table.stream(columns_of([*ids, *filters])).then(partial(_known, parts, filters))
+    stream = table.stream(columns_of([*ids, *filters])).then(partial(_evaluated, parts, filters))
     with explaining(table.name, stream.blame):
         return _repeats_in(*stream.exposed("id"))
 
 
 def _repeats_in(rows: DataFrame, ids: Wire) -> Repeats:
-    repeated = rows.groupBy(*ids.names).count().where("count > 1")
-    summary = repeated.agg(
-        functions.count("*").alias("ids"),
-        functions.sum("count").alias("rows"),
-        functions.min(functions.struct(*ids.names)).alias("first"),
+    repeated = rows.groupBy(*ids.names).count()
+    known = reduce(and_, (repeated[name].isNotNull() for name in ids.names))
+    summary = repeated.where((repeated["count"] > 1) | ~known).agg(
+        functions.count_if(known).alias("ids"),
+        functions.sum(functions.when(known, repeated["count"])).alias("rows"),
+        functions.sum(functions.when(~known, repeated["count"])).alias("without_id"),
+        functions.min(functions.when(known, functions.struct(*ids.names))).alias("first"),
     )
-    found = collected(summary.select("ids", "rows", "first.*"))
-    if number := found["ids"][0].as_py():
-        return Repeats(number, found["rows"][0].as_py(), ids.decode(found))
-    return Repeats(0, 0, pl.DataFrame(schema=ids.schema))
+    found = collected(summary.select("ids", "rows", "without_id", "first.*"))
+    number, on_rows, without_id = (found[n][0].as_py() or 0 for n in ("ids", "rows", "without_id"))
+    examples = ids.decode(found) if number else pl.DataFrame(schema=ids.schema)
+    return Repeats(number, on_rows, examples, without_id)
 
 
-def _known(
+def _evaluated(
     parts: Mapping[str, pl.Expr], filters: Sequence[pl.Expr], frame: pl.LazyFrame
 ) -> pl.LazyFrame:
-    return (frame.filter(filters) if filters else frame).select(**parts).drop_nulls()
+    return (frame.filter(filters) if filters else frame).select(**parts)
 
 
 def _decoded(wire: Wire, batches: Batches) -> Iterator[Part]:

@@ -13,7 +13,7 @@ from cmgate.counting.engine import Repeats, Rows
 from cmgate.counting.ids import identity
 from cmgate.counting.suspects import SuspectRows, fetch_suspects
 from cmgate.counting.tally import Tallies
-from cmgate.counting.totals import newest_times, row_count, traces
+from cmgate.counting.totals import newest_times, traces
 from cmgate.errors import DataError, counted, listing, private, quoted, suggestion
 from cmgate.expressions.columns import Columns
 from cmgate.expressions.names import folded
@@ -34,7 +34,6 @@ __all__ = [
     "validate_columns",
 ]
 
-_FIRST_ROWS = 100
 _MOST_PROBLEMS = 12  # in one message
 
 
@@ -50,6 +49,7 @@ class Validation:
     tallies: Tallies
     constraints: list[Constraint] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # met while the classes were settled
+    doubts: list[str] = field(default_factory=list)  # what could not be verified
 
     def allow(
         self, column: str, found: pl.DataFrame, names: Iterable[str | None], problem: str, fix: str
@@ -72,6 +72,19 @@ class Validation:
             return _sentence(column, int(found.filter(failing)["count"].sum()), problem, "", fix)
 
         self.demand(column, "not_nullable", found["name"], wording)
+
+    def some(self, column: str, amount: float, problem: str) -> None:
+        """There must be more than none of something. `problem` is the whole sentence."""
+        self.demand(column, pa.Check.gt(0), pl.Series([amount]), partial(_always, problem))
+
+    def forbid(self, column: str, values: pl.Series, banned: Iterable[str], problem: str) -> None:
+        """None of the `banned` may be among the values. `problem` is the whole sentence."""
+        self.demand(column, pa.Check.notin(list(banned)), values, partial(_always, problem))
+
+    def distinct(self, column: str, values: pl.Series, problem: str) -> None:
+        """No two values may be equal. `problem` is the whole sentence."""
+        repeated = values.filter(values.is_duplicated())  # the others are no witnesses
+        self.demand(column, "field_uniqueness", repeated, partial(_always, problem))
 
     def limit_missing(self, column: str, found: pl.DataFrame, share: float, problem: str) -> None:
         """At most this share of the rows may be missing. `problem` is the whole sentence."""
@@ -105,13 +118,12 @@ class Validation:
         for names, fix in _unique_columns(gate).items():
             validate_columns(self.rows.name, columns, [(name, "single values") for name in names])
             ids = [identity(columns.get(name)) for name in names]
-            if list(names) == gate.columns.id:
-                self._some_id(rows or self.rows, names, ids)
             repeats = (rows or self.rows).repeats(ids, self.plan.evaluated)
+            if list(names) == gate.columns.id and repeats.without_id:
+                self._missing_ids(gate, rows or self.rows, ids, repeats.without_id)
             witnesses = _spelt(repeats)
-            sentence = repeats_sentence(names, repeats, fix)
             twice = pl.concat([witnesses, witnesses])
-            self.demand(", ".join(names), "field_uniqueness", twice, partial(_always, sentence))
+            self.distinct(", ".join(names), twice, repeats_sentence(names, repeats, fix))
 
     def demand(
         self,
@@ -130,17 +142,22 @@ class Validation:
     def violations(self) -> list[str]:
         return [*failures([*self._of_rules(), *self.constraints]), *self.problems]
 
-    def _some_id(self, rows: Rows, names: Sequence[str], ids: Sequence[pl.Expr]) -> None:
-        """With no id at all, the search for repeats would judge nothing."""
+    def _missing_ids(self, gate: Gate, rows: Rows, ids: Sequence[pl.Expr], missing: int) -> None:
+        """The search for repeats cannot judge rows without an id."""
+        names = gate.columns.id or ()
         known = pl.all_horizontal(part.is_not_null() for part in ids)
-        first = rows.peek(columns_of(ids), _FIRST_ROWS)
-        if first.is_empty() or first.filter(known).height or row_count(rows.where(known)):
-            return
-        sentence = (
+        self.some(
+            ", ".join(names),
+            rows.where(known).peek(columns_of(ids), 1).height,
             f"column {listing(names)} is missing on every row, so it is no id. Fill it, or drop"
-            " `id` (--id)."
+            " `id` (--id).",
         )
-        self.demand(", ".join(names), "not_nullable", pl.Series([None]), partial(_always, sentence))
+        unlabelled = gate.label_table and gate.label_table.fill_missing is None
+        if missing > 1 and not unlabelled:
+            self.doubts.append(
+                f"{counted(missing, 'row')} have no {listing(names)}, so some of them may have been"
+                " written twice. Give each an id, or leave them out with `where`."
+            )
 
     def _present(self, column: str, names: pl.Series, wanted: Sequence[str | None]) -> None:
         def wording(_: pl.Series) -> str:

@@ -75,7 +75,7 @@ class CellReader:
     columns: Columns
     table: str
     first_rows: FirstRows
-    # Columns that stand in for those that the gate names: the positions of sequences.
+    # Columns that stand in for those that the gate names: parsed text, or positions of sequences.
     stand_ins: Mapping[str, str] = field(default_factory=dict)
     _read: dict[str, OutputColumn] = field(default_factory=dict, init=False)
 

@@ -54,7 +54,7 @@ class Model:
             "score": self.score,
             "probabilities": self.score,
             "class scores": by_class,
-            "ranking": by_class or self.ranking,
+            "ranking": by_class or self.ranking or (self.score and self.score.source),
         }
         return {need for need, present in provided.items() if present}
 

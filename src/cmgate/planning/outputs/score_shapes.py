@@ -132,15 +132,22 @@ def _of_struct(cells: OutputColumn, dtype: pl.Struct) -> ScoreShape | None:
     if fields.keys() == _SPARK_VECTOR:
         return _of_spark_vector(fields)
     lists = {
-        name: field
+        name: field.as_list()
         for name, field in fields.items()
         if isinstance(field.dtype, pl.List | pl.Array) and not field.item_type.is_nested()
     }
+    if scores := _score_field(lists):  # a list of another length is not their classes
+        lengths = {name: each.sample.list.len().max() for name, each in lists.items()}
+        lists = {name: each for name, each in lists.items() if lengths[name] == lengths[scores]}
     if pair := _class_and_score(lists):
         return _by_class(*pair)
     # A response with its scores in one field, among other things.
     nested = {name: field for name, field in fields.items() if field.dtype.is_nested()}
-    if inner := _named(nested, _SCORE_FIELDS) or (len(nested) == 1 and next(iter(nested))):
+    if (
+        inner := _named(nested, _SCORE_FIELDS)
+        or scores
+        or (len(nested) == 1 and next(iter(nested)))
+    ):
         return recognised(nested[str(inner)])
     all_numbers = all(_holds_numbers(f) or f.dtype == pl.Null for f in fields.values())
     if not all_numbers or (_named(fields, _SCORE_FIELDS) and _named(fields, _CLASS_FIELDS[1:3])):
@@ -225,7 +232,7 @@ def _of_tuples(lists: OutputColumn) -> ScoreShape | None:
         return lists.becomes(lists.expr.list.get(place, null_on_oob=True))
 
     lengths, inner = lists.sample.list.len(), lists.sample.explode().drop_nulls().list.len()
-    if (inner == 1).all() and _holds_numbers(across(0)):
+    if (inner == 1).all() and _holds_numbers(along(0)):
         return _by_position(_as_floats(across(0)))
     if (inner == 2).all() and not _has_fractions(across(0)) and _has_fractions(across(1)):
         return _by_class(across(0), across(1))
@@ -249,14 +256,23 @@ def holds_scores(cells: OutputColumn) -> bool:
     return not cells.sample.is_empty() and recognised(cells) is not None
 
 
+def _score_field(fields: Mapping[str, OutputColumn]) -> str | None:
+    """By its name, or else as the only one with fractions."""
+    numeric = {name: field for name, field in fields.items() if _holds_numbers(field)}
+    fractional = [name for name, field in numeric.items() if _has_fractions(field)]
+    return _named(numeric, _SCORE_FIELDS) or (fractional[0] if len(fractional) == 1 else None)
+
+
 def _class_and_score(
     fields: Mapping[str, OutputColumn],
 ) -> tuple[OutputColumn, OutputColumn] | None:
     """The field of the class and that of the score: by their names, or else by their values."""
-    numeric = {name: field for name, field in fields.items() if _holds_numbers(field)}
-    fractional = [name for name, field in numeric.items() if _has_fractions(field)]
-    score = _named(numeric, _SCORE_FIELDS) or (fractional[0] if len(fractional) == 1 else None)
-    others = {name: f for name, f in fields.items() if name != score and name not in fractional}
+    score = _score_field(fields)
+    others = {
+        name: field
+        for name, field in fields.items()
+        if name != score and not (_holds_numbers(field) and _has_fractions(field))
+    }
     label = _named(others, _CLASS_FIELDS) or (next(iter(others)) if len(others) == 1 else None)
     return (fields[label], fields[score]) if label and score else None
 

@@ -22,6 +22,7 @@ class Scores:
     dtype: pl.DataType  # of one score: Float32 or Float64
     classes: tuple[str, ...] = ()  # of each position; empty for one score
     parts: Sequence[pl.Expr] = ()  # each position, if it is stored as a column of its own
+    source: "tuple[Scores, int] | None" = None  # the array and position that one score is from
 
     def at(self, position: int) -> pl.Expr:
         if not self.classes:
@@ -70,7 +71,8 @@ class Scores:
 
     def only(self, position: int) -> "Scores":
         """One position as the one score."""
-        return Scores(self.column, pl.when(~self.missing).then(self.at(position)), self.dtype)
+        score = pl.when(~self.missing).then(self.at(position))
+        return Scores(self.column, score, self.dtype, source=(self, position))
 
     def logistic(self) -> "Scores":
         """Each logit as a probability of its own."""

@@ -4,6 +4,8 @@ from collections.abc import Collection
 
 import polars as pl
 
+from cmgate.expressions import python_literals
+from cmgate.expressions.python_literals import QUOTED, unwrapped
 from cmgate.expressions.spelling import mostly
 
 _CALL = r"(?:array|tensor|DenseVector|c|set)?\("
@@ -11,7 +13,6 @@ _OPENING = rf"^\s*(?:{_CALL}|\[|\{{)"
 _ENCLOSED = rf"(?s)^\s*(?:\[.*\]|\{{.*\}}|{_CALL}.*\))\s*$"
 _HALF_OPEN = r"^(?:\([^()\[\]]*\]|\[[^()\[\]]*\))$"  # a range, such as (10, 20]
 _SPARSE_VECTOR = r"^\s*\((\d+),\s*(\[[\d,\s]*\]),\s*(\[[^\]]*\])\)\s*$"  # as Spark prints one
-_QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:true|false|nan|-?inf)"
 # What only a list or an object has: quotes, numbers, or commas in square or curly brackets.
 _OF_LISTS = "|".join(
@@ -21,9 +22,6 @@ _OF_LISTS = "|".join(
         r"^[\[{].*,",
     ]
 )
-# What NumPy and PyTorch print around their values.
-_WRAPPED = r"np\.\w+\(([^()]*)\)"
-_ANNOTATION = r",\s*(?:dtype|device|grad_fn)=[^,)]*"
 
 
 def are_nested(sample: pl.Series, classes: Collection[str]) -> bool:
@@ -42,7 +40,7 @@ def parse_cells(text: pl.Expr, sample: pl.Series) -> pl.Expr:
     enclosed = pl.when(text.str.contains(_ENCLOSED)).then(text)
     if sample.str.contains(_SPARSE_VECTOR).any():
         return _spark_vectors(enclosed)
-    unquoted = sample.str.replace_all(_QUOTED, "")
+    unquoted = sample.str.replace_all(QUOTED, "")
     has_keys = unquoted.str.contains(r"\{[^}]*:").any()
     has_pairs = mostly(unquoted.str.contains(r"^\s*[\[(]\s*[\[(].*[\])]\s*,\s*(?:array\()?[\[(]"))
     if (has_keys or has_pairs) and (decoded := _decoded(enclosed, sample)) is not None:
@@ -71,39 +69,21 @@ def _spark_vectors(text: pl.Expr) -> pl.Expr:
     return _valid(either).str.json_decode(fields)
 
 
-def _unwrapped(text: pl.Expr) -> pl.Expr:
-    return text.str.replace_all(_WRAPPED, "${1}").str.replace_all(_ANNOTATION, "")
-
-
 def _items(text: pl.Expr, unquoted_sample: pl.Series) -> pl.Expr:
     """A flat list, as text items. Spaces part numbers too, as NumPy prints no commas."""
 
     def inside(cell: pl.Expr) -> pl.Expr:
-        return _unwrapped(cell).str.replace(_OPENING, "")
+        return unwrapped(cell).str.replace(_OPENING, "")
 
     rest = unquoted_sample.to_frame().select(inside(pl.first()).str.replace_all(_NUMBER, ""))
     has_words = rest.to_series().str.contains(r"[^\s,\[\](){}]").any()
     bare = r"[^\s,\[\](){}][^,\[\]{}]*" if has_words else r"[^\s,\[\](){}]+"
-    tokens = inside(text).str.replace(r"[\])}]\s*$", "").str.extract_all(f"{_QUOTED}|{bare}")
+    tokens = inside(text).str.replace(r"[\])}]\s*$", "").str.extract_all(f"{QUOTED}|{bare}")
     token = pl.element()
     in_quotes = token.str.extract(r"""(?s)^['"](.*)['"]$""").str.replace_all(r"\\(.)", "${1}")
     json_text = pl.when(token.str.contains(r'^".*\\')).then(token).str.json_path_match("$")
     word = pl.when(~token.is_in(["None", "null", "NULL"])).then(token)
     return tokens.list.eval(pl.coalesce(json_text, in_quotes, word))
-
-
-def _python_as_json(text: pl.Expr) -> pl.Expr:
-    return (
-        _unwrapped(text)
-        .str.replace_all(r"array\((\[[^\]]*\])\)", "${1}")
-        .str.replace_all(r""""((?:[^"\\]|\\.)*)"|'((?:[^'"\\]|\\.)*)'""", '"${1}${2}"')
-        .str.replace_all(r"([{,]\s*)(-?\d+(?:\.0)?|True|False)\s*:", '${1}"${2}":')
-        .str.replace_all(r"(^|[\[,:]\s*)\(\(", "${1}[[")
-        .str.replace_all(r"(^|[\[,:]\s*)\(", "${1}[")
-        .str.replace_all(r"""(["\d\]]),?\)""", "${1}]")
-        .str.replace_all(r"([\[,:]\s*)(?:None|nan|NaN)\b", "${1}null")
-        .str.replace_all(r"([\[,:]\s*)(True|False)\b", '${1}"${2}"')
-    )
 
 
 def _valid(json: pl.Expr) -> pl.Expr:
@@ -112,7 +92,7 @@ def _valid(json: pl.Expr) -> pl.Expr:
 
 
 def _decoded(text: pl.Expr, sample: pl.Series) -> pl.Expr | None:
-    for as_json in (_valid, lambda cell: _valid(_python_as_json(cell))):
+    for as_json in (_valid, lambda cell: _valid(python_literals.as_json(cell))):
         cells = sample.to_frame().select(as_json(pl.first())).to_series()
         if mostly(cells.is_not_null()):
             try:
