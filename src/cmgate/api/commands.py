@@ -134,21 +134,10 @@ def discover(
     It searches `columns`, or else every usable one, crossed up to `depth` at a time. With a
     baseline, it finds where the new model got worse. The result's `findings` come best first.
     """
-    from cmgate.discovery import search
+    from cmgate.discovery.search import search
 
-    note_run()
-    table, named = tabled(data, settings, config)
-    found = search.discover(
-        table,
-        config=config,
-        columns=columns,
-        depth=depth,
-        metric=metric,
-        as_of=as_of,
-        progress=progress,
-        **named,
-    )
-    return Result.of(found, Inputs.of(table, config, named).pinned())
+    request = request_for("discover", config, data, settings, as_of=as_of, progress=progress)
+    return Result.of(search(request, columns, depth, metric), _inputs(request))
 
 
 @naming_settings
