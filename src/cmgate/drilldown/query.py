@@ -116,7 +116,7 @@ class Filters:
                 )
         raise ConfigError(
             f"There is no cell {quoted(cell)}. Give tp, fp, fn, tn or ACTUAL:PREDICTED, of the"
-            f" classes {listing(classes.names)}."
+            f" classes {listing(classes.names)}. For invalid predictions, give 'ACTUAL:(invalid)'."
         )
 
     def _class_cell(self, cell: str, of: str) -> pl.Expr:
@@ -191,7 +191,9 @@ class Filters:
             if (blamed := pl.concat(parts)).height:
                 break
         if statuses is None:
-            self.notes.append("No entry with rows breaches here, so all of them are covered.")
+            self.notes.append(
+                "This check has no breach here, so these are the rows behind all its entries."
+            )
         return first, blamed
 
     def _asked_for(self, limit: Limit, found: pl.DataFrame) -> pl.DataFrame:

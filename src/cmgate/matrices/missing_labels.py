@@ -1,12 +1,14 @@
 """What is said of rows that have no label."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 import polars as pl
 
 from cmgate.dataset.source import own_label
-from cmgate.errors import ConfigError, counted, listing, quoted
+from cmgate.errors import ConfigError, counted, iso_time, listing, quoted
 from cmgate.gate.model import Gate
+from cmgate.gate.periods import window_at
 from cmgate.result.run_result import Suspicion
 from cmgate.validation.schema import Validation
 
@@ -20,16 +22,14 @@ def require_labels(gate: Gate, purpose: str) -> None:
         raise ConfigError(f"{purpose}, so it needs labels. {fix}")
 
 
-def validate_labels(gate: Gate, labels: pl.DataFrame, validation: Validation) -> None:
+def validate_labels(
+    gate: Gate, as_of: datetime, labels: pl.DataFrame, validation: Validation
+) -> None:
     """`labels` has the `name` and `count` of each label; the name is null where it is missing."""
     rows = int(labels["count"].sum())
     missing = int(labels.filter(pl.col("name").is_null())["count"].sum())
     if not labels.height:
-        filters = [name for name in ("where", "window") if getattr(gate, name)]
-        cause = (
-            f"It is empty, or `{'` and `'.join(filters)}` kept none." if filters else "It is empty."
-        )
-        validation.problems.append(f"there are no rows to evaluate. {cause}")
+        validation.problems.append(f"there are no rows to evaluate. {_why_empty(gate, as_of)}")
     if not (missing and (label := own_label(gate))):
         return
     column = f"column {quoted(label)}"
@@ -53,6 +53,17 @@ def validate_labels(gate: Gate, labels: pl.DataFrame, validation: Validation) ->
         f" label{cause}. `max_missing_labels` (--max-missing-labels) allows"
         f" {gate.max_missing_labels:.2%}: raise it to leave them out.",
     )
+
+
+def _why_empty(gate: Gate, as_of: datetime) -> str:
+    filters = [name for name in ("where", "window") if getattr(gate, name)]
+    if not filters:
+        return "It is empty."
+    cause = f"It is empty, or `{'` and `'.join(filters)}` kept none."
+    if gate.window:
+        start, end = map(iso_time, window_at(gate, as_of))
+        cause += f" The window is from {start} to {end}. For another time, give --as-of."
+    return cause
 
 
 def _can_wait_for_labels(gate: Gate) -> bool:

@@ -54,6 +54,7 @@ class SingleLabel:
             if side in outcomes and (side == "actual" or self._models[side].says == "class")
         }
         self._naming = outputs.naming.having_seen(*self._stored.values())
+        self._names = {side: self._naming.names(stored) for side, stored in self._stored.items()}
         for side, stored in self._stored.items():
             if side == "actual" or gate.invalid_predictions == "error":
                 refuse_doubtful(self._plan.outcomes[side].column, stored, self._naming, validation)
@@ -96,7 +97,7 @@ class SingleLabel:
     def _label_name(self) -> pl.Expr:
         if not self._has_labels:
             return pl.lit(None, pl.String)
-        name = self._by_stored("actual", self._names("actual"), of_rows=False)
+        name = self._by_stored("actual", self._names["actual"], of_rows=False)
         return self._filled(name, self._fill, of_rows=False)
 
     def _outcome(self, name: str, of_rows: bool) -> pl.Expr:
@@ -106,9 +107,6 @@ class SingleLabel:
         if "listed" not in self._plan.outcomes:
             return label
         return pl.when(self._outcome("listed", of_rows)).then(label).otherwise(pl.lit(fill))
-
-    def _names(self, side: str) -> pl.Series:
-        return self._naming.names(self._stored[side])
 
     def _by_stored(self, side: str, values: pl.Series, of_rows: bool) -> pl.Expr:
         """Look a row's stored value up: `values` has an entry for each one found."""
@@ -120,7 +118,7 @@ class SingleLabel:
         if not self._has_labels:
             return pl.lit(None, pl.UInt32)
         fill = self.classes.positions(pl.Series([self._fill], dtype=pl.String)).item()
-        position = self._by_stored("actual", self.classes.positions(self._names("actual")), of_rows)
+        position = self._by_stored("actual", self.classes.positions(self._names["actual"]), of_rows)
         return self._filled(position, fill, of_rows).cast(pl.UInt32)
 
     def prediction(self, side: str, of_rows: bool = False) -> pl.Expr:
@@ -129,7 +127,7 @@ class SingleLabel:
         if model.predicted is None:
             return pl.lit(None, pl.UInt32)
         if model.says == "class":
-            answers = self._names(side).replace(list(self._naming.abstain), None)
+            answers = self._names[side].replace(list(self._naming.abstain), None)
             return self._by_stored(side, self.classes.positions(answers), of_rows)
         if model.says == "cutoff":
             positive = self.score_positions(model)[0]
@@ -142,7 +140,7 @@ class SingleLabel:
     def abstains(self, side: str, of_rows: bool = False) -> pl.Expr:
         if side not in self._stored or not self._naming.abstain:
             return pl.lit(False)
-        silent = self._names(side).is_in(list(self._naming.abstain))
+        silent = self._names[side].is_in(list(self._naming.abstain))
         return self._by_stored(side, silent, of_rows).fill_null(False)
 
     def invalid(self, side: str, of_rows: bool = False) -> pl.Expr:

@@ -84,7 +84,7 @@ def validate_values(planned: PlannedScan, tallies: Tallies) -> SingleLabel | Mul
     gate = planned.source.gate
     validation = Validation(planned.source.rows, planned.counted, tallies)
     outcomes = _outcomes(planned, validation)
-    validate_labels(gate, outcomes.labels, validation)
+    validate_labels(gate, planned.source.as_of, outcomes.labels, validation)
     whole = tally_of(tallies, ()).frame
     if "weight" in whole and whole.height and (whole["weight"] == 0).all():
         column = quoted(gate.columns.weight)

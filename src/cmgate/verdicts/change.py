@@ -1,7 +1,8 @@
 """The change of a metric from the baseline."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -23,9 +24,45 @@ from cmgate.verdicts.selection import covered
 _KEYS = ["values", "class"]
 
 
-def change_entries(
-    limit: Limit, comparison: Comparison, baseline: Evaluation, of: str | None
-) -> Entries:
+@dataclass(frozen=True, eq=False)
+class _Sides:
+    """The candidate and the baseline, and their estimates in the segments that a limit covers."""
+
+    limit: Limit
+    candidate: Evaluation
+    baseline: Evaluation
+    of: str | None  # the class, as the candidate spells it
+    theirs: str | None  # as the baseline does
+    now: pl.DataFrame
+    before: pl.DataFrame
+    paired: bool
+    recent: RecentValues | None
+
+    def changes(self) -> Entries:
+        """An entry for each of the candidate's estimates."""
+        limit, candidate, of = self.limit, self.candidate, self.of
+        frame = _compared(beside(self.now, self.before, _KEYS))
+        if self.paired:
+            return _paired(limit, frame, candidate, self.baseline, of)
+        entries = bounded(frame, limit, partial(candidate.margin, limit.wanted, of), self._bound)
+        if not (self.recent and (bound_at := entries.bound_at)):
+            return entries
+        # The bound for recent runs reads the change from the rows themselves.
+        return replace(entries, bound_at=lambda rows, at: bound_at(_as_if(rows, at), at))
+
+    def _bound(self, own: Margin, rows: pl.DataFrame) -> Bound:
+        wanted, recent = self.limit.wanted, self.recent
+        if recent and wanted.metric.adds_up:
+            (usual,) = floats(rows, "baseline_value")
+            return recent.widened(lambda alpha, upper: own.bound(alpha, upper) - usual, rows)
+        other = _baseline_margin(
+            wanted, self.candidate, self.baseline, (self.of, self.theirs), rows
+        )
+        found = differences.independent(own, other)
+        return recent.widened(found, rows) if recent else found
+
+
+def _sides(limit: Limit, comparison: Comparison, baseline: Evaluation, of: str | None) -> _Sides:
     check = limit.check
     _require_comparable(limit, baseline)
     candidate = with_every_class(limit, comparison.candidate, baseline.classes.names)
@@ -38,29 +75,24 @@ def change_entries(
     if of is not None:
         before = before.with_columns(pl.lit(of).alias("class"))
     recent = RecentValues.of(limit, comparison.earlier, before, of) if comparison.earlier else None
-    if recent:
-        before = recent.per_run(before)
-    frame = _compared(beside(now, before, _KEYS))
+    before = recent.per_run(before) if recent else before
+    return _Sides(limit, candidate, baseline, of, theirs, now, before, comparison.paired, recent)
+
+
+def change_entries(
+    limit: Limit, comparison: Comparison, baseline: Evaluation, of: str | None
+) -> Entries:
+    """The changes, and an entry for whatever the baseline has and the candidate lacks."""
+    sides = _sides(limit, comparison, baseline, of)
+    entries, both = sides.changes(), (sides.candidate, sides.baseline)
     if comparison.paired:
-        return _paired(limit, frame, candidate, baseline, of)
-
-    def bound(own: Margin, rows: pl.DataFrame) -> Bound:
-        if recent and limit.wanted.metric.adds_up:
-            (usual,) = floats(rows, "baseline_value")
-            return recent.widened(lambda alpha, upper: own.bound(alpha, upper) - usual, rows)
-        other = _baseline_margin(limit.wanted, candidate, baseline, (of, theirs), rows)
-        found = differences.independent(own, other)
-        return recent.widened(found, rows) if recent else found
-
-    entries = bounded(frame, limit, lambda rows: candidate.margin(limit.wanted, of, rows), bound)
-    if recent and (bound_at := entries.bound_at):  # the widened bound reads the change from `rows`
-        entries = replace(entries, bound_at=lambda rows, at: bound_at(_as_if(rows, at), at))
-    rows, their_rows = (side.counts.totals["rows"][0] for side in (candidate, baseline))
+        return entries
+    rows, their_rows = (side.counts.totals["rows"][0] for side in both)
     share = their_rows / max(rows + their_rows, 1)
-    lost = lost_since_baseline(limit, now, before, share)
-    lost = recent.usually_there(lost) if recent else lost
+    lost = lost_since_baseline(limit, sides.now, sides.before, share)
+    lost = sides.recent.usually_there(lost) if sides.recent else lost
     kept = entries.frame.join(lost, on=_KEYS, how="anti", nulls_equal=True, maintain_order="left")
-    averaged = classes_lost_from_average(limit, candidate, baseline, share)
+    averaged = classes_lost_from_average(limit, *both, share)
     return replace(entries, frame=kept).plus([lost, *averaged])
 
 
@@ -84,7 +116,7 @@ def change_intervals(comparison: Comparison, wanted: Wanted, confidence: float) 
             check = Check.model_construct(metric=wanted.name, by=by)
             limit = Limit(0, check, wanted.key, wanted, "change", {}, "observed")
             of = candidate.classes.positive if wanted.of_class else None
-            entries = change_entries(limit, comparison, baseline, of)
+            entries = _sides(limit, comparison, baseline, of).changes()
             rows = entries.frame.filter(entries.judged, pl.col("value").is_not_null())
             if entries.bound and rows.height:
                 bound = entries.bound(rows)
