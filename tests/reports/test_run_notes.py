@@ -53,3 +53,9 @@ def test_pictures_and_annotations_say_so_too():
     result = with_run(estimated=True)
     assert "estimates" in matrix_figure(result).get_supxlabel()
     assert "estimates" in github.annotations(result)
+
+
+def test_positions_and_estimated_clusters_are_called_so():
+    report = words("text", with_run({"clusters": 1_230_000}, lists="sequence"))
+    assert "Each position of a sequence counts as a row" in report
+    assert "about 1,230,000 clusters" in report

@@ -131,6 +131,8 @@ def run_notes(result: "RunResult") -> list[str]:
             notes[-1] += " If the table has labels, name their column with --label."
     if selected := _selection(result):
         notes.append(selected)
+    if run.get("lists") == "sequence":
+        notes.append("Each position of a sequence counts as a row.")
     if rows and "clusters" in rows:
         from cmgate.counting.distinct import EXACT_UP_TO
 

@@ -51,6 +51,7 @@ class Run(TypedDict, total=False):
     labelled: bool  # false for a run without labels, which has no matrix; true if absent
     estimated: bool  # whether matrices and metrics are expected values, from `estimate_from`
     classes_listed: bool  # whether the gate names its classes, so that none is a model's free text
+    lists: str | None  # the gate's setting: with "sequence", `rows` counts positions
     where: str | None
     window: Period | None
     cutoff: str | None  # in words
