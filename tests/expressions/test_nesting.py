@@ -60,8 +60,8 @@ def test_places_that_do_not_exist():
 
 
 def test_text_that_is_not_json_breaks_a_rule():
-    table = Table({"a": ['{"k": 1}', "{}", "{'k': 2}", "", "null", "NA"]})
-    assert table.broken(table.columns.get("a.k")) == ["{'k': 2}"]
+    table = Table({"a": ['{"k": 1}', "{}", "{k: 2}", "", "null", "NA"]})
+    assert table.broken(table.columns.get("a.k")) == ["{k: 2}"]
 
 
 def test_a_json_path_and_a_map_of_numbers():

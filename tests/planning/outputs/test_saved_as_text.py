@@ -28,8 +28,8 @@ def test_responses(response, tmp_path):
     pd.DataFrame({"label": LABELS, "out": cells}).to_csv(tmp_path / "t.csv", index=False)
     result = cmgate.audit(tmp_path / "t.csv", score="out")
     found = result.to_dict()["segments"][0]["metrics"]
-    assert found["accuracy"]["value"] == pytest.approx(accuracy_score(LABELS, CHANCES.argmax(1)))
-    assert found["log_loss"]["value"] == pytest.approx(log_loss(LABELS, CHANCES))
+    assert found["accuracy"] == pytest.approx(accuracy_score(LABELS, CHANCES.argmax(1)))
+    assert found["log_loss"] == pytest.approx(log_loss(LABELS, CHANCES))
 
 
 @pytest.mark.parametrize("text", ["it's", 'a "b"', """'"\\""", "(None,)", "", "\x07é\n"])
@@ -42,4 +42,4 @@ def test_a_field_of_a_python_object(tmp_path):
     cells = [{"said": {"class": "a"}, "sure": True}, {"said": {"class": "b"}, "sure": None}]
     pd.DataFrame({"label": ["a", "a"], "out": cells}).to_csv(tmp_path / "t.csv", index=False)
     result = cmgate.audit(tmp_path / "t.csv", prediction="out.said.class")
-    assert result.to_dict()["segments"][0]["metrics"]["accuracy"]["value"] == 0.5
+    assert result.to_dict()["segments"][0]["metrics"]["accuracy"] == 0.5
