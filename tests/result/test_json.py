@@ -49,3 +49,17 @@ def test_a_result_that_is_cut_short_is_refused(result):
     for end in range(0, len(whole) - 2, len(whole) // 23):
         with pytest.raises(cmgate.DataError, match="not a whole cmgate result"):
             cmgate.Result.from_json(whole[:end])
+
+
+@pytest.mark.parametrize("weight", [None, "weight"])
+def test_an_estimated_result_keeps_its_fractions(weight):
+    random = np.random.default_rng(4)
+    scores = random.random(500)
+    table = pl.DataFrame(
+        {"label": random.random(500) < scores, "score": scores, "weight": random.random(500)}
+    )
+    saved = cmgate.audit(table.head(99), score="score", weight=weight, estimate_from=table)
+    assert (saved.cells["count"] % 1 > 0).any()
+    opened = cmgate.Result.from_json(saved.to_json())
+    for frame in ("cells", "metrics", "per_class"):
+        assert_frame_equal(getattr(opened, frame), getattr(saved, frame))

@@ -24,7 +24,8 @@ SEGMENTS = pl.Schema(
 )
 
 # The cells that are not empty; a Float64 `weight` follows if rows are weighted. A null `predicted`
-# is an invalid prediction. Multilabel results, and those of scores alone, have no cells.
+# is an invalid prediction. Multilabel results, and those of scores alone, have no cells. In an
+# estimated run, `count` is a sum of probabilities, and so a Float64.
 MATRIX = pl.Schema(
     {"id": pl.UInt32(), "actual": pl.String(), "predicted": pl.String(), "count": pl.Int64()}
 )

@@ -52,7 +52,7 @@ def decode(text: str | bytes, source: str) -> dict[str, Any]:
         if parts["status"] not in ("pass", "warn", "fail", "error"):
             raise ValueError(f"its status is {parts['status']!r}")
         return parts | {
-            **_segments(long["segments"]),
+            **_segments(long["segments"], parts["run"].get("estimated", False)),
             "checks": _checks(long["checks"]),
             "fairness": pl.concat(_batches(long["fairness"], FAIRNESS)),
         }
@@ -116,25 +116,27 @@ def _batches(lines: _Lines, schema: Mapping[str, Any]) -> Iterator[pl.DataFrame]
         yield pl.read_ndjson(io.BytesIO(batch), schema=dict(schema))
 
 
-def _numbers(example: Mapping[str, object], weighted: bool) -> pl.Struct:
+def _numbers(example: Mapping[str, object], fractions: bool) -> pl.Struct:
     """The type of an object like this one. A tool may have written 1.0 as 1, so names decide."""
-    whole = {"rows", "support", "fixed", "broken", *(() if weighted else ("tp", "fp", "fn", "tn"))}
+    whole = {"rows", "support", "fixed", "broken", *(() if fractions else ("tp", "fp", "fn", "tn"))}
     counts = {name for name in whole if isinstance(example.get(name), int)}
     return pl.Struct({name: pl.Int64 if name in counts else pl.Float64 for name in example})
 
 
-def _segments(lines: _Lines) -> dict[str, pl.DataFrame]:
+def _segments(lines: _Lines, estimated: bool) -> dict[str, pl.DataFrame]:
     """Overall comes first and has every metric, so it tells the types of the rest."""
     overall = lines.first()
     if overall is None:
         return {}
     weighted = "weight" in overall
-    dense = {k: _numbers(overall[k], weighted) for k in ("metrics", "baseline") if overall.get(k)}
+    fractions = weighted or estimated  # whether tp, fp, fn and tn may be
+    dense = {k: _numbers(overall[k], fractions) for k in ("metrics", "baseline") if overall.get(k)}
     cell: dict[str, Any] = {
         **MATRIX,
+        **({"count": pl.Float64} if estimated else {}),
         **({"weight": pl.Float64} if weighted or _has_weights(overall) else {}),
     }
-    of_class = _numbers(next(iter(overall["per_class"].values()), {}), weighted)
+    of_class = _numbers(next(iter(overall["per_class"].values()), {}), fractions)
     schema = {
         "segment": _SEGMENT,
         **{name: SEGMENTS[name] for name in OF_SEGMENT},
