@@ -18,8 +18,9 @@ from cmgate.expressions.names import find_column, folded
 from cmgate.expressions.numbers import are_numbers
 from cmgate.expressions.rules import Rule, Value
 from cmgate.planning.added_columns import is_added
-from cmgate.planning.main_scan import LISTED, segment_key
+from cmgate.planning.main_scan import LISTED
 from cmgate.planning.plan import Key
+from cmgate.planning.segment_keys import segment_key
 
 MOST_VALUES, MOST_VALUES_IF_NAMED = 1_000, 50_000
 MOST_SLICINGS, MOST_CANDIDATES = 2_000, 5_000_000

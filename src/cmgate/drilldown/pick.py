@@ -53,7 +53,7 @@ def pick(scan: ScannedTable, measurement: Comparison, query: Query) -> Picked:
     }
     placed = {"position": pl.col(POSITION)} if POSITION in rows.schema else {}  # in a sequence
     placed = {name: place for name, place in placed.items() if name not in shown}
-    steps = [plan.kept, partial(_with_columns, outcomes.columns), *filters.steps]
+    steps: list[Filter] = [plan.kept, partial(_with_columns, outcomes.columns), *filters.steps]
     steps.append(
         partial(_with_columns, placed | keys | {_COUNT: plan.measures.get("count", pl.lit(1))})
     )

@@ -38,6 +38,7 @@ def described(
     return identified(gate, request.command, table.source.as_of) | Run(
         labelled="label" in comparison.candidate.provides,
         classes_listed=bool(gate.classes or gate.class_names),
+        lists=gate.lists,
         inputs=inputs,
         columns=_columns(table),
         where=settings["where"],
