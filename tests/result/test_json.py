@@ -58,7 +58,9 @@ def test_an_estimated_result_keeps_its_fractions(weight):
     table = pl.DataFrame(
         {"label": random.random(500) < scores, "score": scores, "weight": random.random(500)}
     )
-    saved = cmgate.audit(table.head(99), score="score", weight=weight, estimate_from=table)
+    saved = cmgate.audit(
+        table.head(99), score="score", cutoff=0.5, weight=weight, estimate_from=table
+    )
     assert (saved.cells["count"] % 1 > 0).any()
     opened = cmgate.Result.from_json(saved.to_json())
     for frame in ("cells", "metrics", "per_class"):
