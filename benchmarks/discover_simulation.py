@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from cmgate.discovery import discover
+from cmgate import discover
 
 # Of the eight text columns. Two more hold numbers. The planted segment is one cell of 10 x 20.
 VALUES = {"a": 10, "b": 20, "c": 2, "d": 4, "e": 5, "f": 6, "g": 12, "skewed": 50}
