@@ -98,3 +98,11 @@ def test_abstentions_among_tags():
     found = result["segments"][0]["metrics"]
     assert result["classes"] == ["a", "b"]
     assert (found["coverage"], found["recall_micro"]) == pytest.approx((2 / 3, 2 / 3))
+
+
+def test_rows_without_an_id_may_have_been_written_twice():
+    table = pl.DataFrame({"label": [1, 0, 1, 0], "pred": [1, 0, 0, 0], "id": [1, 2, None, None]})
+    columns = {"label": "label", "prediction": "pred", "id": "id"}
+    gate = {"columns": columns, "checks": [{"metric": "accuracy", "min": 0.5}]}
+    assert cmgate.check(gate, table).status == "warn"
+    assert cmgate.check(gate, table.head(3)).status == "pass"

@@ -32,10 +32,13 @@ def refuse_doubtful(column: str, stored: pl.Series, naming: Naming, validation: 
     """In a text table, `NA` among text classes may be a class or a missing value."""
     if validation.rows.delimited and (words := naming.doubtful(stored)):
         flag = ",".join(words)
-        validation.problems.append(
+        validation.forbid(
+            column,
+            stored.cast(pl.String).str.strip_chars(),
+            words,
             f"column {quoted(column)} holds {listing(words)}, which may be a class, or a missing"
             " label or prediction. If it is missing, list it in `missing_values` (--missing-values"
-            f" {flag!r}). If it is a class, list it with the others in `classes` (--classes)."
+            f" {flag!r}). If it is a class, list it with the others in `classes` (--classes).",
         )
 
 
@@ -80,8 +83,9 @@ def settle_classes(
             validation.require(column, found, "with no prediction", fix)
         shared = set(classes.positions(found["name"])) & set(classes.positions(labels["name"]))
         compared = labels["name"].count() and found.height and (lenient or found["name"].count())
-        if compared and not outputs.multilabel and not shared - {None}:
-            validation.problems.append(_no_shared_class(label, labels, column, found))
+        if compared and not outputs.multilabel:
+            problem = _no_shared_class(label, labels, column, found)
+            validation.some(column, len(shared - {None}), problem)
     return classes
 
 
@@ -115,9 +119,11 @@ def _names(
             )
     if alike := differing_in_case(pl.Series(names, dtype=pl.String)):
         columns = [*filter(None, [gate.columns.label]), *predictions]
-        validation.problems.append(
+        validation.distinct(
+            ", ".join(columns),
+            pl.Series(names).str.to_lowercase(),
             f"the classes {listing(alike)} in {listing(columns)} differ only in letter case. Say in"
-            " `classes` (--classes) whether they are one class or several."
+            " `classes` (--classes) whether they are one class or several.",
         )
     if outputs.multilabel:
         return names
@@ -165,9 +171,12 @@ def _refused_as_scores(
     if labels["name"].str.contains(_FRACTION).any():
         return False
     examples = private(f", such as {listing(fractions['name'].head(3))}")
-    validation.problems.append(
+    validation.forbid(
+        column,
+        found["name"],
+        fractions["name"],
         f"column {quoted(column)} holds scores{examples}, not predicted classes. Give it as `score`"
-        " with a `cutoff` (--score, --cutoff)."
+        " with a `cutoff` (--score, --cutoff).",
     )
     return True
 

@@ -38,7 +38,7 @@ def measured_table(
     index = SegmentIndex(_described(segments, found, "label" in available(gate)))
     raised = tallies[WHOLE].frame.row(0, named=True) if plan.flags else {}
     warnings = [*found.warnings, *segments.warnings(), *label_warnings(gate, index.frame)]
-    warnings += _dropped_or_filled(planned, tallies)
+    warnings += [*_dropped_or_filled(planned, tallies), *map(Suspicion, outcomes.doubts)]
 
     scored = []
     for side, own, model, counts, demand in zip(

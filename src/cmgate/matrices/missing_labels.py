@@ -28,8 +28,7 @@ def validate_labels(
     """`labels` has the `name` and `count` of each label; the name is null where it is missing."""
     rows = int(labels["count"].sum())
     missing = int(labels.filter(pl.col("name").is_null())["count"].sum())
-    if not labels.height:
-        validation.problems.append(f"there are no rows to evaluate. {_why_empty(gate, as_of)}")
+    validation.some("rows", rows, f"there are no rows to evaluate. {_why_empty(gate, as_of)}")
     if not (missing and (label := own_label(gate))):
         return
     column = f"column {quoted(label)}"
@@ -39,9 +38,11 @@ def validate_labels(
             if gate.label_table
             else "Is it the right column?"
         )
-        validation.problems.append(
+        validation.some(
+            label,
+            rows - missing,
             f"there are no rows to evaluate: {column} is missing on all {counted(rows, 'row')}."
-            f" {hint}"
+            f" {hint}",
         )
         return
     cause = " or an id that the label table lacks" if gate.label_table else ""

@@ -26,6 +26,7 @@ class Multilabel:
     def __init__(self, gate: Gate, outputs: Outputs, plan: Plan, validation: Validation) -> None:
         self._plan, self._rows, self._tallies = plan, validation.rows, validation.tallies
         self._counted = validation.plan  # the plan behind the tallies
+        self.doubts = validation.doubts
         self._naming, self._has_labels = outputs.naming, outputs.label is not None
         self._sides = [side for side in SIDES if side in plan.outcomes]
         self._named_in_scan = False
@@ -44,10 +45,12 @@ class Multilabel:
         for side, key in plan.outcomes.items():
             if side == "actual" or (side in self._sides and gate.invalid_predictions == "error"):
                 refuse_doubtful(key.column, self._stored(side), self._naming, validation)
-        if not (gate.classes or self._found["actual"].height) and self.labels["name"].count():
-            validation.problems.append(
+        if not gate.classes and self.labels["name"].count():
+            validation.some(
+                str(gate.columns.label),
+                self._found["actual"].height,
                 f"no row has a tag in column {quoted(gate.columns.label)}. Is it the right column?"
-                " If so, list the tags in `classes`."
+                " If so, list the tags in `classes`.",
             )
         given = {plan.outcomes[side].column: self._found[side] for side in self._sides}
         self.classes = settle_classes(gate, outputs, self._found["actual"], given, validation)

@@ -43,6 +43,7 @@ class SingleLabel:
 
     def __init__(self, gate: Gate, outputs: Outputs, validation: Validation) -> None:
         self._gate, self._rows = gate, validation.rows
+        self.doubts = validation.doubts
         self._plan, self._tallies = validation.plan, validation.tallies
         self._models = dict(zip(SIDES, outputs.models, strict=False))
         self._has_labels = outputs.label is not None

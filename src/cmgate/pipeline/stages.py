@@ -86,11 +86,9 @@ def validate_values(planned: PlannedScan, tallies: Tallies) -> SingleLabel | Mul
     outcomes = _outcomes(planned, validation)
     validate_labels(gate, planned.source.as_of, outcomes.labels, validation)
     whole = tally_of(tallies, ()).frame
-    if "weight" in whole and whole.height and (whole["weight"] == 0).all():
-        column = quoted(gate.columns.weight)
-        validation.problems.append(
-            f"there are no rows to evaluate: column {column} is 0 on all of them."
-        )
+    if (weight := gate.columns.weight) and "weight" in whole and whole.height:
+        problem = f"there are no rows to evaluate: column {quoted(weight)} is 0 on all of them."
+        validation.some(weight, (whole["weight"] != 0).sum(), problem)
     validation.expect(gate, planned.source.as_of)
     validation.unique(gate, planned.stored.columns, planned.stored.rows)
     validation.finish()
