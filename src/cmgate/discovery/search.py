@@ -3,14 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import date, datetime
 from typing import Any
 
 import numpy as np
 
 from cmgate.baselines.baseline import alone
 from cmgate.baselines.forms import open_baseline
-from cmgate.counting.engine import Progress
 from cmgate.discovery.cells import Cells, count_cells
 from cmgate.discovery.checks import check_for
 from cmgate.discovery.clusters import MOST_TESTED, across_clusters
@@ -21,7 +19,7 @@ from cmgate.discovery.statistics import regressed, remainder
 from cmgate.discovery.suspects import ANY, Suspects, excess, find_suspects
 from cmgate.discovery.target import Side, Target, searchable
 from cmgate.errors import ConfigError, DataError, quoted
-from cmgate.gate.load import Config, load_gate
+from cmgate.gate.load import load_gate
 from cmgate.gate.model import Gate
 from cmgate.matrices.demands import Demand
 from cmgate.matrices.missing_labels import require_labels
@@ -110,23 +108,6 @@ def search(
             " or name fewer --columns."
         )
     return replace(result, search=searched, findings=findings, warnings=warnings)
-
-
-def discover(
-    data: object = None,
-    *,
-    config: Config | None = None,
-    columns: str | Sequence[str] | None = None,
-    depth: int = 2,
-    metric: str | None = None,
-    as_of: str | datetime | date | None = None,
-    progress: Progress | None = None,
-    **settings: Any,
-) -> RunResult:
-    request = Request.of(
-        "discover", settings, config=config, data=data, as_of=as_of, progress=progress
-    )
-    return search(request, columns, depth, metric)
 
 
 def _findings(
