@@ -53,13 +53,20 @@ def recent_runs(
     *,
     config: str | None = None,
     config_hash: str | None = None,
+    estimated: bool = False,
 ) -> list[Path]:
     """The files of a gate's last checks before a time that passed or warned, newest first.
 
     Of several runs with one `as_of`, only the last counts. The keywords are as in a result's `run`:
     `config` finds runs of the first release, and `config_hash` those of a dict without a name.
+    Estimated runs and measured ones never stand in for each other.
     """
-    gate = SavedRun(config=config or config_path, config_path=config_path, config_hash=config_hash)
+    gate = SavedRun(
+        config=config or config_path,
+        config_path=config_path,
+        config_hash=config_hash,
+        estimated=estimated,
+    )
     runs = without_reruns(runs_of_gate(read_folder(Path(directory))[0], gate_name, gate))
     healthy = [run for run in runs if run.as_of < before and run.status in ("pass", "warn")]
     return [Path(directory, str(run.file)) for run in reversed(healthy)][:limit]
