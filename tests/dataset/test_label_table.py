@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+import cmgate
 from cmgate import DataError
 from cmgate.counting import lookup
 from tests.synthetic import audit, cells, random_table, segment
@@ -139,3 +140,11 @@ def test_a_large_join_gives_what_the_joined_table_gives(tmp_path, monkeypatch, s
     assert found["rows"] == expected["rows"]
     for ours, theirs in zip(found["segments"], expected["segments"], strict=True):
         assert ours["metrics"] == pytest.approx(theirs["metrics"])
+
+
+def test_missing_ids_among_numbers_match_nothing(tmp_path):
+    (tmp_path / "t.csv").write_text("id,pred\n1,1\n2,0\nNA,1\nNA,1\n")
+    (tmp_path / "labels.csv").write_text("id,label\n1,1\n2,1\nNA,1\n")
+    labels = tmp_path / "labels.csv"
+    result = cmgate.audit(tmp_path / "t.csv", id="id", label_table=labels, max_missing_labels=0.5)
+    assert result.to_dict()["rows"]["evaluated"] == 2

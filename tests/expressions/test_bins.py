@@ -65,3 +65,13 @@ def test_wrong_bins(spec):
 def test_too_many_edges_are_refused_by_the_limit():
     with pytest.raises(ConfigError, match="1,001 edges, and the limit is 1,000"):
         binned(Table({"x": [1]}).columns, "x", list(range(1001)))
+
+
+@pytest.mark.parametrize("dtype", [pl.Date, pl.Datetime("us"), pl.Datetime("ms", "UTC")])
+def test_an_open_end_falls_in_the_last_period(dtype):
+    ticks = pl.Series([0, 2**31 - 1], dtype=pl.Int32) if dtype == pl.Date else [0, 2**63 - 1]
+    table = Table({"t": pl.Series(ticks).cast(dtype)}, year="strftime(t, '%Y')")
+    months = binned(table.columns, "t", "month")
+    names = table.frame.select(months.name(months.key.expr)).to_series()
+    assert names.to_list() == ["1970-01", "9999-12"]
+    assert table.values(table.columns.get("year")) == ["1970", "9999"]

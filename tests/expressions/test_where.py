@@ -133,3 +133,8 @@ def test_agrees_with_duckdb(database, sql):
 def test_beyond_standard_sql(sql, expected):
     for form, frame in FORMS.items():
         assert Table(frame).rows(sql) == expected, form
+
+
+@pytest.mark.parametrize("sql", ["s = 'a b'", "s = 'a\xa0b'", "s IN ('a b', 'c')", "s LIKE 'a %'"])
+def test_a_no_break_space_is_a_space(sql):
+    assert Table({"s": ["a b", "a\xa0b", "ab"]}).rows(sql) == [0, 1]

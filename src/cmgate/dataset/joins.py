@@ -25,7 +25,7 @@ def joined(
     for source, ids in ((left, left.gate.columns.id or ()), (right, list(right_ids))):
         columns = source.columns
         validate_columns(source.rows.name, columns, [(name, "single values") for name in ids])
-        sides.append([columns.get(name) for name in ids])
+        sides.append([columns.identifier(name) for name in ids])
     right.enforce([rule for value in sides[1] for rule in value.rules])
     left_keys, right_keys = zip(*map(comparable, *sides), strict=True)
     try:

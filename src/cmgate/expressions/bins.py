@@ -12,6 +12,7 @@ from cmgate.errors import ConfigError, listing, quoted, suggestion
 from cmgate.expressions.columns import Columns
 from cmgate.expressions.functions import CALENDAR
 from cmgate.expressions.rules import Value
+from cmgate.expressions.values import within_calendar
 
 MOST_EDGES = 1000
 _PERIOD_NAMES = {
@@ -83,7 +84,9 @@ def _periods(columns: Columns, name: str, period: str) -> Binned:
             f"{suggestion(period, CALENDAR)} Give a list of numbers, or one of {listing(CALENDAR)}."
         )
     time = columns.get(name)
-    if period == "hour" or time.dtype != pl.Date:
+    if period != "hour" and isinstance(time.dtype, pl.Date):
+        time = Value(within_calendar(time.expr, time.dtype), time.dtype, time.rules)
+    else:
         time = columns.time(name)
     if period != "hour":  # on dates, Polars needs no zone rules to truncate
         time = Value(time.expr.cast(pl.Date), pl.Date(), time.rules)

@@ -16,10 +16,12 @@ from cmgate.expressions.terms import UTC_TIME, Term
 from cmgate.expressions.times import as_utc
 from cmgate.expressions.values import (
     MISSING_TEXT,
+    as_it_looks,
     is_missing,
     is_missing_word,
     is_text,
     segment_name,
+    within_calendar,
 )
 
 Kind = Literal["number", "time", "flag", "text", "other"]
@@ -73,7 +75,7 @@ class Coercer:
             return term.becomes(segment_name(term.expr, term.dtype), pl.String())
         text = trimmed(term)
         text = pl.when(~text.is_in(MISSING_TEXT)).then(text)
-        return term.becomes(text.str.normalize("NFC"), pl.String())
+        return term.becomes(as_it_looks(text), pl.String())
 
     def missing(self, term: Term) -> pl.Expr:
         """True where the term has no value, and else false."""
@@ -133,9 +135,9 @@ class Coercer:
                     "as '2027-01-31' or '2027-01-31 09:30:00'."
                 )
             return Term.of(moment)
-        if term.dtype == UTC_TIME:
-            return term
-        if isinstance(term.dtype, pl.Date | pl.Datetime | pl.Null):
+        if isinstance(term.dtype, pl.Date | pl.Datetime):
+            return term.becomes(within_calendar(term.expr, term.dtype).cast(UTC_TIME), UTC_TIME)
+        if term.dtype == pl.Null:
             return term.becomes(term.expr.cast(UTC_TIME), UTC_TIME)
         if term.dtype.is_integer():  # 20270131
             return parse_time(_as_string(term), lambda: iter([pl.Series(dtype=pl.String)]))

@@ -17,6 +17,7 @@ from cmgate.expressions.sql import blaming, parse
 from cmgate.expressions.sql_compiler import Compiler
 from cmgate.expressions.sql_parser import Call
 from cmgate.expressions.terms import Term
+from cmgate.expressions.values import is_text
 
 _MOST_STEPS = 30  # derived columns, each made from the next
 
@@ -67,6 +68,13 @@ class Columns:
     def missing(self, name: str) -> pl.Expr:
         """True where the column has no value, as `IS NULL` finds it."""
         return self._coerce.missing(self._term(name))
+
+    def identifier(self, name: str) -> Value:
+        """The column as an id. Among ids that are numbers, `NA` and the like are missing."""
+        term = self._term(name)
+        if not is_text(term.dtype) or self._coerce.kind(term) == "text":
+            return term
+        return term.becomes(pl.when(~self._coerce.missing(term)).then(term.expr), term.dtype)
 
     def first(self, name: str, rows: int) -> pl.Series:
         """The column's values in the first rows."""

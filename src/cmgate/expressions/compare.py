@@ -18,7 +18,7 @@ from cmgate.expressions.spelling import TRUE_FALSE
 from cmgate.expressions.sql_tokens import SqlError
 from cmgate.expressions.terms import Term, rules_of
 from cmgate.expressions.times import as_utc
-from cmgate.expressions.values import MISSING_TEXT, class_name, is_text
+from cmgate.expressions.values import MISSING_TEXT, as_it_looks, class_name, is_text
 
 OPERATORS: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
     "=": operator.eq,
@@ -143,8 +143,8 @@ def _among_texts(term: Term, wanted: Sequence[str], filtering: bool) -> Term:
         if word in TRUE_FALSE:
             spellings |= {word, word.upper(), word.title()}
     text = trimmed(term)
-    if not all(map(str.isascii, spellings)):
-        text = text.str.normalize("NFC")
+    if any(" " in each or not each.isascii() for each in spellings):
+        text = as_it_looks(text)
     found = text == min(spellings) if len(spellings) == 1 else text.is_in(sorted(spellings))
     if "" in spellings:  # whoever writes = '' or != '' means blank, which a CSV holds as null
         return _truth(found | text.is_null(), term)

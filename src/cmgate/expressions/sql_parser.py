@@ -4,13 +4,15 @@ Polars opens the files of a subquery while it parses, and cannot know that a tex
 numbers. So the user's SQL is parsed here.
 """
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+import polars as pl
 
 from cmgate.errors import quoted
 from cmgate.expressions.functions import SYNONYMS
 from cmgate.expressions.sql_tokens import SqlError, Token, tokenise
+from cmgate.expressions.values import as_it_looks
 
 MOST_DEPTH = 60
 MOST_BRANCHES = 500
@@ -198,7 +200,9 @@ class Parser:
         if token.kind == "number":
             return Constant(int(value) if value.isdigit() and len(value) < 39 else float(value))
         if token.kind == "text":
-            return Constant(unicodedata.normalize("NFC", value))
+            return Constant(
+                value if value.isascii() else pl.select(as_it_looks(pl.lit(value))).item()
+            )
         return self._after_word(token)
 
     def _after_word(self, token: Token) -> Node:

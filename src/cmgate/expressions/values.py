@@ -15,11 +15,17 @@ _USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"))
 _SCIENTIFIC = r"^-?\d(\.\d+)?[eE][-+]\d\d+$"  # as NumPy's savetxt and R write numbers
 _NO_BREAK_SPACE = "[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
 _LAST_TICK = {"day": 94_000_000, "ms": 8 * 10**15, "us": 8 * 10**18, "ns": 2**63 - 2}
+_FIRST_DAY, _END_DAY = -719_162, 2_932_897  # of the years 1 and 10000, in days since 1970
 _ISO_TIME = "%Y-%m-%dT%H:%M:%S%.fZ"
 
 
 def is_text(dtype: pl.DataType) -> bool:
     return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
+
+
+def as_it_looks(text: pl.Expr) -> pl.Expr:
+    """One spelling for text that looks the same: accents are composed, and spaces plain."""
+    return text.str.normalize("NFC").str.replace_all(_NO_BREAK_SPACE, " ")
 
 
 def is_missing_word(text: pl.Expr) -> pl.Expr:
@@ -54,7 +60,7 @@ def segment_name(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     text = value.cast(pl.String)
     if not is_text(dtype) and dtype != pl.Binary:
         return text
-    text = text.str.strip_chars().str.normalize("NFC").str.replace_all(_NO_BREAK_SPACE, " ")
+    text = as_it_looks(text.str.strip_chars())
     return text.replace(
         dict.fromkeys(MISSING_TEXT)
         | {
@@ -77,6 +83,15 @@ def _time_name(value: pl.Expr, dtype: pl.Date | pl.Datetime) -> pl.Expr:
         name = time.cast(pl.String)
     endless = pl.when(ticks > last).then(pl.lit("infinity"))
     return endless.when(ticks < -last).then(pl.lit("-infinity")).otherwise(name)
+
+
+def within_calendar(time: pl.Expr, dtype: pl.Date | pl.Datetime) -> pl.Expr:
+    """For arithmetic and formats, such an open end becomes the year 1 or 9999."""
+    ticks = {"ms": 10**3, "us": 10**6}.get(dtype.time_unit) if isinstance(dtype, pl.Datetime) else 0
+    if ticks is None:  # nanoseconds reach only a few centuries
+        return time
+    first, last = (days * (86_400 * ticks or 1) for days in (_FIRST_DAY, _END_DAY))
+    return time.to_physical().clip(first, last - 1).cast(dtype)
 
 
 def class_name(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:

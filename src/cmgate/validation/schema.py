@@ -117,7 +117,7 @@ class Validation:
         """
         for names, fix in _unique_columns(gate).items():
             validate_columns(self.rows.name, columns, [(name, "single values") for name in names])
-            ids = [identity(columns.get(name)) for name in names]
+            ids = [identity(columns.identifier(name)) for name in names]
             repeats = (rows or self.rows).repeats(ids, self.plan.evaluated)
             if list(names) == gate.columns.id and repeats.without_id:
                 self._missing_ids(gate, rows or self.rows, ids, repeats.without_id)

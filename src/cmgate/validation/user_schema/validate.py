@@ -13,6 +13,7 @@ from cmgate.counting.tally import Tallies, merge
 from cmgate.errors import ConfigError, counted, listing, private, quoted, suggestion
 from cmgate.expressions.columns import Columns
 from cmgate.expressions.names import column as exactly
+from cmgate.validation.importing import leaving_no_trace
 from cmgate.validation.pandera_config import full_validation, schema_errors
 from cmgate.validation.schema import broken_rules, invalid, repeats_sentence
 from cmgate.validation.user_schema.breaches import (
@@ -40,7 +41,7 @@ _PANDAS_INDEX = "__index_level_"
 
 def validate_stored(rows: Rows, given: object) -> None:
     """Raise DataError if the table breaks the schema: a file's path, a model or a schema."""
-    with full_validation():
+    with leaving_no_trace(), full_validation():
         schema = load_schema(given)
         columns = list(declared_columns(schema, rows.schema))
         rows, problems = _typed(rows, columns, Library.of(schema))
