@@ -164,7 +164,7 @@ def test_baseline_in_another_table(tmp_path, paired):
         ({"metric": "roc_auc"}, "no valid test for roc_auc"),
         ({"metric": "f1_macro"}, "no valid test for f1_macro"),
         ({"metric": "selection_rate"}, "no valid test"),
-        ({"metric": "subset_accuracy"}, "not a metric of a binary table"),
+        ({"metric": "recall_at_k@5"}, "no valid test"),
         ({"score": "age"}, "needs predictions"),
         ({"depth": 4}, "from 1 to 3"),
     ],

@@ -88,7 +88,9 @@ def test_classes_and_limits_of_one_check_each_get_their_rows(
 
 
 @pytest.mark.parametrize("columns", [ANIMALS, TAGS, {"label": "label", "prediction": "prediction"}])
-def test_invalid_predictions_are_errors_and_unlabelled_rows_are_not(table, judge, follow, columns):
+def test_invalid_predictions_are_errors_and_unlabelled_rows_count_only_in_rates(
+    table, judge, follow, columns
+):
     actual, said = columns["label"], columns["prediction"]
     junk = {"said": pl.lit("?"), "tagged": pl.lit(["cat", "?"]), "prediction": pl.lit(9)}[said]
     table.with_columns(
@@ -97,6 +99,7 @@ def test_invalid_predictions_are_errors_and_unlabelled_rows_are_not(table, judge
     ).write_parquet("t.parquet")
     checks = [
         {"metric": "invalid_rate", "max": 0},
+        {"metric": "selection_rate", "per_class": True, "max": 0},
         {"metric": "f1_macro", "min": 1},
         {"metric": "f1", "per_class": True, "min": 1},
     ]

@@ -116,3 +116,26 @@ def test_a_saved_cost_in_other_money_is_not_comparable(rows, tmp_path):
     assert cmgate.check(gate("amount") | change, rows).passed
     with pytest.raises(cmgate.ConfigError, match="differs: \\[costs\\]"):
         cmgate.check(gate("amount / 100") | change, rows)
+
+
+def test_estimates_are_compared_with_recorded_estimates(rows, tmp_path):
+    rows.write_parquet(path := tmp_path / "rows.parquet")
+    gate = {
+        "name": "early",
+        "columns": COLUMNS | {"score": "s"},
+        "estimate_from": path,
+        "window": {"column": "day", "last": "1d"},
+        "baseline": {"recent": 5, "history": tmp_path / "runs"},
+        "checks": [{"metric": "recall", "max_regression": 0.2}],
+    }
+    runs = cmgate.backtest(
+        gate, path, start="2027-01-03", end="2027-01-04", record=tmp_path / "runs"
+    )
+    assert [run.run["baseline"] for run in runs] == [None, "1 recorded run"]
+
+
+def test_the_rows_behind_a_selection_rate_need_no_labels(rows):
+    checks = [{"name": "picked", "metric": "selection_rate", "max": 0.1}]
+    gate = {"columns": {"prediction": "p"}, "checks": checks}
+    found = cmgate.rows(rows, config=gate, check="picked").collect()
+    assert found.equals(rows.filter(p="1"))

@@ -90,6 +90,7 @@ def recorded_runs(source: Source, folder: str, number: int) -> OpenBaseline:
             number,
             config=gate.file,
             config_hash=gate.fingerprint,
+            estimated=gate.estimate_from is not None,
         )
         if os.path.exists(folder)  # the first run creates it
         else []

@@ -45,7 +45,10 @@ def pick(scan: ScannedTable, measurement: Comparison, query: Query) -> Picked:
     """Errors come first, the most confident at the top; ties keep the table's order."""
     rows, outcomes = scan.source.rows, outcomes_of(scan)
     filters = Filters(query, scan, measurement, outcomes)
-    plan = labelled(scan.plan, outcomes.labelled)
+    # A rate that needs no labels also counts the rows that have none.
+    needs = [check.wanted.metric.needs for check in scan.source.gate.checks]
+    every_row = any("prediction" in own and "label" not in own for own in needs)
+    plan = labelled(scan.plan, pl.lit(True) if every_row else outcomes.labelled)
     shown, error = readable(rows, own_columns(rows)), outcomes.error()
     keys = {
         _RIGHT: ~outcomes.in_cell("wrong"),

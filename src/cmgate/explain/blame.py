@@ -1,7 +1,8 @@
 """Which rows stand behind a check's entries: a segment, perhaps a class, and cells of its counts.
 
-The cells are those of `metrics.counts.Counts`: tp, fp, fn and tn of one class; `total`, `wrong` and
-`invalid` of whole rows; and, as `to_fn` or `to_wrong`, the rows that moved there from a baseline.
+The cells are those of `metrics.counts.Counts`: tp, fp, fn, tn and `chosen` of one class; `total`,
+`wrong` and `invalid` of whole rows; and, as `to_fn` or `to_wrong`, the rows that moved there from a
+baseline.
 """
 
 import polars as pl
@@ -61,7 +62,8 @@ def _errors(wanted: Wanted, measured: Evaluation) -> tuple[str, ...]:
     if metric.is_count:
         return _OF_COUNT.get(metric.name, ("total",))
     if metric.better is None:
-        return ("total",) if wanted.average else metric.hits
+        unlabelled = () if "label" in metric.needs else ("chosen",)
+        return ("total",) if wanted.average else (*metric.hits, *unlabelled)
     if "prediction" not in measured.provides or _has_own_cutoff(wanted):
         return ("total",)
     if metric.hits and not wanted.average:
@@ -78,6 +80,8 @@ def _moves(limit: Limit, measurement: Comparison) -> tuple[str, ...]:
     """The cells of the rows that a paired baseline had otherwise, where those were counted."""
     metric = limit.wanted.metric
     if limit.kind != "change" or not compares_rows(measurement) or "prediction" not in metric.needs:
+        return ()
+    if "label" not in measurement.candidate.provides:
         return ()
     if "invalid" in metric.hits or "abstained" in metric.misses:
         return ()
@@ -97,7 +101,7 @@ def compares_rows(measurement: Comparison) -> bool:
 
 
 def of_one_class(cell: str) -> bool:
-    return cell.removeprefix(MOVED) in CELLS
+    return cell.removeprefix(MOVED) in (*CELLS, "chosen")
 
 
 def amounts(measured: Evaluation, cell: str) -> pl.DataFrame:
