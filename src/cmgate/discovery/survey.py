@@ -9,8 +9,7 @@ import polars as pl
 from cmgate.counting.count import count, tally_of
 from cmgate.counting.tally import MAX, Tallies, Tally
 from cmgate.discovery.target import Side
-from cmgate.explain.table_columns import within_calendar
-from cmgate.expressions.values import is_text
+from cmgate.expressions.values import is_text, within_calendar
 from cmgate.matrices.row_outcomes import ACTUAL, PREDICTED
 from cmgate.matrices.single_label import SingleLabel
 from cmgate.planning.plan import Plan, columns_of

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import polars as pl
 
 from cmgate.errors import CmgateError
-from cmgate.explain.table_columns import within_calendar
+from cmgate.expressions.values import within_calendar
 from cmgate.reports import View
 from cmgate.reports.csv import spreadsheet_changes
 from cmgate.reports.escaping import ESCAPES, guard_line_starts, on_one_line

@@ -11,8 +11,6 @@ from cmgate.planning.added_columns import is_added
 from cmgate.planning.main_scan import LISTED
 from cmgate.planning.plan import Key, Plan
 
-_FIRST_DAY, _END_DAY = -719_162, 2_932_897  # of the years 1 and 10000, in days since 1970
-
 
 def own_columns(rows: Rows) -> list[str]:
     """Without those that a join added for its own use."""
@@ -27,15 +25,6 @@ def readable(rows: Rows, names: list[str]) -> list[str]:
         half = len(names) // 2
         return [*readable(rows, names[:half]), *readable(rows, names[half:])] if half else []
     return names
-
-
-def within_calendar(time: pl.Expr, dtype: pl.Date | pl.Datetime) -> pl.Expr:
-    """Databases store `infinity` as a time that has no name. It becomes the year 1 or 9999."""
-    ticks = {"ms": 10**3, "us": 10**6}.get(dtype.time_unit) if isinstance(dtype, pl.Datetime) else 0
-    if ticks is None:  # nanoseconds reach only a few centuries
-        return time
-    first, last = (days * (86_400 * ticks or 1) for days in (_FIRST_DAY, _END_DAY))
-    return time.to_physical().clip(first, last - 1).cast(dtype)
 
 
 def segment_of_row(plan: Plan, column: str) -> pl.Expr:
