@@ -134,7 +134,7 @@ def test_no_group_is_held_against_the_missing_value(limit):
 def test_the_missing_value_is_no_reference():
     data = with_missing(a=(7, 3, 0, 1), none=(7, 3, 0, 1))
     check = {"metric": "recall", "by": "g", "max_gap": 0.1, "reference": {"g": None}}
-    assert "missing values never count as best" in only(data, check)["reason"]
+    assert "no group to compare with" in only(data, check)["reason"]
 
 
 def test_a_check_may_name_many_absent_segments():
