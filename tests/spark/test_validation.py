@@ -5,6 +5,7 @@ import pandera.polars as for_polars
 import polars as pl
 import pytest
 
+import cmgate
 from tests.spark.compare import COLUMNS, assert_same, assert_same_error, gate, predictions, saved
 
 pytestmark = [pytest.mark.spark, pytest.mark.usefixtures("spark")]
@@ -27,3 +28,12 @@ def test_the_users_schema(tmp_path, pa):
     assert_same(config, saved(frame, tmp_path / "good.parquet"))
     bad = pl.concat([frame, frame.head(1).with_columns(score=2.0, size=pl.lit(7, pl.Int64))])
     assert_same_error(config, saved(bad, tmp_path / "bad.parquet"), saying="has 3 problems")
+
+
+def test_rows_without_an_id_and_scores_saved_as_text(tmp_path):
+    scores = [str({"0": 1 - p, "1": p}) for p in (0.75, 0.25, 0.25, 0.25)]
+    table = pl.DataFrame({"label": [1, 0, 1, 0], "p": scores, "id": [1, 2, None, None]})
+    table.write_parquet(path := tmp_path / "t.parquet")
+    found = cmgate.audit(path, score="p", id="id", where="chr(label + 65) < 'C'", engine="spark")
+    assert found.to_dict()["segments"][0]["metrics"]["accuracy"] == 0.75
+    assert any("2 rows have no 'id'" in warning for warning in found.to_dict()["warnings"])

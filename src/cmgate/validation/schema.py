@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
+from typing import SupportsFloat
 
 import pandera.polars as pa
 import polars as pl
@@ -73,9 +74,9 @@ class Validation:
 
         self.demand(column, "not_nullable", found["name"], wording)
 
-    def some(self, column: str, amount: float, problem: str) -> None:
+    def some(self, column: str, amount: SupportsFloat, problem: str) -> None:
         """There must be more than none of something. `problem` is the whole sentence."""
-        self.demand(column, pa.Check.gt(0), pl.Series([amount]), partial(_always, problem))
+        self.demand(column, pa.Check.gt(0), pl.Series([float(amount)]), partial(_always, problem))
 
     def forbid(self, column: str, values: pl.Series, banned: Iterable[str], problem: str) -> None:
         """None of the `banned` may be among the values. `problem` is the whole sentence."""

@@ -43,3 +43,14 @@ def test_a_field_of_a_python_object(tmp_path):
     pd.DataFrame({"label": ["a", "a"], "out": cells}).to_csv(tmp_path / "t.csv", index=False)
     result = cmgate.audit(tmp_path / "t.csv", prediction="out.said.class")
     assert result.to_dict()["segments"][0]["metrics"]["accuracy"] == 0.5
+
+
+@pytest.mark.parametrize("junk", ['{"error": "timeout"}', '[{"label": "a", "score": "n/a"}]'])
+@pytest.mark.parametrize("rows", [10, 1200])
+def test_an_answer_of_another_kind_is_no_prediction(junk, rows):
+    answer = '[{"label": "a", "score": 0.9}, {"label": "b", "score": 0.1}]'
+    table = pl.DataFrame({"label": "a", "out": [answer] * rows + [junk]})
+    with pytest.raises(cmgate.DataError, match="'out' has 1 row with no prediction"):
+        cmgate.audit(table, score="out")
+    result = cmgate.audit(table, score="out", invalid_predictions="wrong")
+    assert result.to_dict()["rows"]["invalid_prediction"] == 1

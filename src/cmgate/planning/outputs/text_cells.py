@@ -1,6 +1,7 @@
 """Lists and objects that were saved as text: as JSON, or as Python, NumPy, R or SQL print them."""
 
 from collections.abc import Collection
+from functools import partial
 
 import polars as pl
 
@@ -92,15 +93,29 @@ def _valid(json: pl.Expr) -> pl.Expr:
 
 
 def _decoded(text: pl.Expr, sample: pl.Series) -> pl.Expr | None:
+    # An object among lists is another kind of answer, such as a server's error.
+    is_object = mostly(sample.str.contains(r"^\s*\{"))
+    sample = sample.filter(sample.str.contains(r"^\s*\{") == is_object)
+    text = pl.when(text.str.contains(r"^\s*\{") == is_object).then(text)
     for as_json in (_valid, lambda cell: _valid(python_literals.as_json(cell))):
         cells = sample.to_frame().select(as_json(pl.first())).to_series()
         if mostly(cells.is_not_null()):
             try:
-                dtype = cells.str.json_decode(infer_schema_length=None).dtype
+                dtype = _widened(cells.str.json_decode(infer_schema_length=None).dtype)
             except pl.exceptions.ComputeError:  # the cells have no one type
                 return None
-            return as_json(text).str.json_decode(_widened(dtype))
+            return as_json(text).map_batches(partial(_decode, dtype), dtype, is_elementwise=True)
     return None
+
+
+def _decode(dtype: pl.DataType, cells: pl.Series) -> pl.Series:
+    """A cell that does not fit the type is null. Polars stops at it, so it is sought by halves."""
+    try:
+        return cells.str.json_decode(dtype)
+    except pl.exceptions.ComputeError:
+        if not (half := len(cells) // 2):
+            return pl.Series(cells.name, dtype=dtype).clear(len(cells))
+        return pl.concat([_decode(dtype, cells[:half]), _decode(dtype, cells[half:])])
 
 
 def _widened(dtype: pl.DataType | pl.datatypes.DataTypeClass) -> pl.DataType:
