@@ -162,8 +162,7 @@ def _one_row_per_id(
     rows: pl.DataFrame, source: pl.LazyFrame, join: Join
 ) -> tuple[pl.DataFrame, bool]:
     """Also whether two ids share a key. Only the rows whose key repeats need any work."""
-    keys = rows[_KEY].to_numpy(writable=True)
-    keys.sort()
+    keys = np.sort(rows[_KEY].to_numpy())  # a copy: even a writable array may be a view
     repeated = pl.Series(np.unique(keys[1:][keys[1:] == keys[:-1]]))
     del keys
     if repeated.is_empty():
