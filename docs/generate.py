@@ -75,6 +75,12 @@ def kind_of(schema):
     return schema.get("format") or ("text" if "string" in schema["type"] else schema["type"])
 
 
+def meaning_of(key, schema):
+    """A key without a description of its own has that of the section that it takes."""
+    sections = [s["$ref"].rpartition("/")[2] for s in key.get("anyOf", [key]) if "$ref" in s]
+    return key.get("description") or schema["$defs"][sections[0]]["description"]
+
+
 def gate_page():
     schema = json_schema()
     page = "# The gate file\n\n[Writing a gate](../gates.md) has examples, and `cmgate schema` prints this as JSON Schema.\n"
@@ -85,7 +91,7 @@ def gate_page():
                 "" if own.get("default") in (None, [], {}) else f"`{str(own['default']).lower()}`"
             )
             default = "required" if key in section.get("required", ()) else default
-            rows.append([f"`{key}`", kind_of(own), default, own.get("description", "")])
+            rows.append([f"`{key}`", kind_of(own), default, meaning_of(own, schema)])
         page += f"\n## {name}\n\n{section['description']}\n\n{table(['Key', 'Takes', 'Default', 'Meaning'], rows)}"
     return page
 

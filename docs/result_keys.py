@@ -37,6 +37,7 @@ RUN = {
     "runbook": "The gate's `runbook`, or null.",
     "columns": "The column used in each role.",
     "task": "`binary`, `multiclass` or `multilabel`.",
+    "lists": "What the lists of labels hold, as the setting `lists` names it. In a `sequence`, each position counts as a row.",
     "labelled": "False for a run without labels, which has no matrix.",
     "estimated": "True if the matrices and metrics are estimates, from `estimate_from`.",
     "classes_listed": "True if the gate lists its `classes`.",
