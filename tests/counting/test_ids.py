@@ -1,6 +1,9 @@
 """Joins, repeats and distinct counts are exact, in ranges and whatever the hashes do."""
 
 import errno
+import os
+import subprocess
+import sys
 
 import duckdb
 import numpy as np
@@ -145,3 +148,17 @@ def test_a_full_temporary_folder_is_not_blamed_on_the_table(monkeypatch):
     monkeypatch.setattr(repeats.tempfile, "TemporaryFile", full)
     with pytest.raises(CmgateError, match=r"no room.*TMPDIR"):
         rows_of(pl.DataFrame({"id": range(50)})).repeats(ID)
+
+
+def test_ids_keep_their_rows_on_one_thread():
+    """There, Polars can hand out a column's own memory as a writable array."""
+    program = """
+import cmgate, polars as pl
+new = pl.select(label=(pl.int_range(100) < 30).cast(int)).with_row_index("id")
+new = new.with_columns(pred="label", version=7)
+gate = {"columns": {"label": "label", "prediction": "pred", "id": "id"}, "where": "version = 7"}
+gate |= {"baseline": {"where": "version = 6"}, "checks": [{"metric": "accuracy", "max_change": 0}]}
+print(cmgate.check(gate, pl.concat([new, new.with_columns(version=6).reverse()])).passed)"""
+    env = os.environ | {"POLARS_MAX_THREADS": "1"}
+    ended = subprocess.run([sys.executable, "-c", program], env=env, capture_output=True, text=True)
+    assert ended.stdout == "True\n", ended.stderr

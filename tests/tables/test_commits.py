@@ -126,6 +126,8 @@ def test_a_write_that_has_finished_no_file(put, refusal):
         "day=1/Copy of part-0.parquet",
         "day=1/part-0 (conflicted copy 2027-01-02).parquet",
         "day=1/part-0_old.parquet",
+        "day=1/part-0.parquet (1)",
+        "day=1/part-0.parquet.1",
         "day=1/part-0.bak.parquet",
         "day=1 - Copy/part-0.parquet",
         "day=1.bak/part-0.parquet",

@@ -13,9 +13,11 @@ _LEFTOVER = r"~|\.(bak|backup|old|orig|te?mp|part|partial|crdownload|inprogress|
 _COPY = r"(copy|kopie|kopi|copie|copia|cópia)"
 _TAKEN = rf" ?\(\d+\)| - {_COPY}| {_COPY}( \d+)?| \([^()]*\b{_COPY}\b[^()]*\)|\.sync-conflict-.*"
 _BY_HAND = r"[ _-](bak|backup|old|orig|copy)[ _-]?\d*"  # in a folder's name it may be a value
-_FOLDER_MARKS = re.compile(rf"({_LEFTOVER}|{_TAKEN})+$", re.I)
-_FILE_MARKS = re.compile(rf"^copy of |({_LEFTOVER}|{_TAKEN}|{_BY_HAND})+$", re.I)
+_FOLDER_MARKS = re.compile(rf"({_LEFTOVER}|{_TAKEN}){{1,3}}$", re.I)
+_FILE_MARKS = re.compile(rf"^copy of |({_LEFTOVER}|{_TAKEN}|{_BY_HAND}){{1,3}}$", re.I)
 _LEFTOVER_ENDING = re.compile(rf"({_LEFTOVER})$", re.I)
+# As in `a.csv (1)`. Numbers after other endings than Parquet's may be those of rotated logs.
+_AFTER_ENDING = re.compile(rf"({_LEFTOVER}|{_TAKEN}|{_BY_HAND}|(?<=\.parquet)\.\d+){{1,3}}$", re.I)
 _CODEC = r"(\.(gz|gzip|zst|zstd|bz2|snappy|lz4))?"
 
 
@@ -46,7 +48,8 @@ def refuse_copies(origins: Iterable[Origin]) -> None:
 def _stem(path: str) -> tuple[str, ...]:
     """The folders, and the file's name without its format and compression."""
     *folders, name = re.split(r"[/\\]", path)
-    name = _LEFTOVER_ENDING.sub("", name)
+    unmarked = _AFTER_ENDING.sub("", name)
+    name = unmarked if detect.ending(unmarked) in detect.TABLE_ENDINGS else name
     ending = detect.ending(name)
     endings = _CODEC + (re.escape(ending) if ending in detect.TABLE_ENDINGS else "") + _CODEC
     return (*folders, re.sub(f"{endings}$", "", name, flags=re.I))
