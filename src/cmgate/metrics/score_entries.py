@@ -43,6 +43,9 @@ class ScoreMetric(Metric):
     reach: float = 1.0
     fading: float = 0.0
     paired_fading: float = 0.0  # for a change on the same rows
+    # Whether it is a mean of terms, as ROC AUC is of placement values. One more row then improves
+    # it by no more than its distance from the best value, over the number of rows.
+    is_mean: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -174,6 +177,7 @@ SCORE_METRICS: tuple[Metric, ...] = (
         "chance that a positive outscores a negative, ties counting half",
         at_point=lambda _: _AUC,
         influence=_placements,
+        is_mean=True,
         fading=2.0,
         paired_fading=3.0,
         support=Support(pl.min_horizontal(POSITIVES.rows, NEGATIVES.rows), "rarer-class row"),
@@ -228,6 +232,7 @@ SCORE_METRICS: tuple[Metric, ...] = (
         "log_loss",
         "mean of -ln(probability of the label)",
         term=lambda row, _: -row["of_label"].log(),
+        is_mean=True,
         reach=5.0,
         paired_fading=0.45,
         range=(0.0, inf),
@@ -236,6 +241,7 @@ SCORE_METRICS: tuple[Metric, ...] = (
         "brier",
         "mean squared error of the probabilities; summed over classes if more than two",
         term=lambda row, _: row["squared_error"],
+        is_mean=True,
         range=(0.0, 2.0),
         paired_fading=0.45,
     ),

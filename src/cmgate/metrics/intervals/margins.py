@@ -31,11 +31,13 @@ from cmgate.metrics.intervals.methods import (
     with_context,
 )
 from cmgate.metrics.intervals.moves import MOVES, moves
+from cmgate.metrics.score_entries import ScoreMetric
 from cmgate.result.run_result import Task
 
 _influence = pl.col("influence")
 _MOST_BIAS = 0.25  # of one class's value, as a share of its range, times its rows
 _CURVE = 4  # 2 for a lone unit, and as much again for how units bend it together
+_LEAST_LEAP = 0.1  # of the full allowance, that is kept on a mean's better side
 _DEFAULTS = {"variance": np.nan, "leap": 0.0, "skew": 0.0, "df": inf, "bias": 0.0}
 
 
@@ -109,7 +111,13 @@ def _of_scores(
     found = per_entry(counts, wanted, of, {"class" if wanted.of_class else "total": columns})
     variance, leap, skew, df, bias = floats(found, *_DEFAULTS)
     above = bias if change else 0.0
-    return Moments(value, variance, leap, leap, possible, skew, np.fmax(df, 1), bias, above)
+    fall, rise, metric = leap, leap, wanted.metric
+    if isinstance(metric, ScoreMetric) and metric.is_mean and not change:
+        if metric.better == "higher":
+            rise = leap * np.clip((possible[1] - value) / metric.reach, _LEAST_LEAP, 1)
+        else:
+            fall = leap * np.clip((value - possible[0]) / metric.reach, _LEAST_LEAP, 1)
+    return Moments(value, variance, fall, rise, possible, skew, np.fmax(df, 1), bias, above)
 
 
 def _general(
