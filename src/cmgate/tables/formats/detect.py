@@ -23,7 +23,6 @@ from cmgate.tables.fragment import Fragment, Origin, unreadable
 from cmgate.tables.scratch import Scratch
 
 HEAD_BYTES = 4096
-PARQUET_ENDINGS = PARQUET.endings
 TABLE_ENDINGS = frozenset(FOREIGN_ENDINGS).union(*(each.endings for each in FORMATS))
 
 _COMPRESSED = {
