@@ -101,16 +101,18 @@ class Lookup:
         ranges = len(self._ranges)
         count = ranges * max(-(-self._rows // (ranges * _CACHED_ROWS)), 1)
         numbered, found = keys.lazy().with_row_index(_PLACE), []
+        order, done = np.empty(keys.height, np.uint32), 0  # where each left row is in `found`
         for number in range(count):
             whole = self._ranges[number % ranges]
             right = replace(whole, rows=_range_of(whole.rows, number, count))
-            rows = right.matched(_range_of(numbered, number, count), list(self.adds), few=False)
-            found.append(rows.collect(engine="streaming"))
+            query = right.matched(_range_of(numbered, number, count), list(self.adds), few=False)
+            rows = query.collect(engine="streaming")
+            order[rows[_PLACE].to_numpy()] = np.arange(done, done + rows.height, dtype=np.uint32)
+            found.append(rows.drop(_PLACE))
+            done += rows.height
+        assert done == keys.height  # a left join on distinct keys gives each row once
         del keys, numbered
-        taken = pl.concat(found, how="vertical_relaxed")
-        order = np.empty(taken.height, np.uint32)
-        order[taken[_PLACE].to_numpy()] = np.arange(taken.height, dtype=np.uint32)
-        return taken.drop(_PLACE).rechunk()[order], is_unique
+        return pl.concat(found, how="vertical_relaxed").rechunk()[order], is_unique
 
     def _keyed(self, left: pl.LazyFrame) -> pl.LazyFrame:
         key = pl.col(_KEY).cast(self._ranges[0].rows.collect_schema()[_KEY], strict=False)
@@ -129,7 +131,11 @@ def _keyed(rows: pl.LazyFrame, ids: Sequence[pl.Expr], hashes: bool) -> pl.LazyF
 
 
 def _range_of(rows: pl.LazyFrame, number: int, count: int) -> pl.LazyFrame:
-    return rows.filter(pl.col(_KEY).hash() % count == number) if count > 1 else rows
+    if count == 1:
+        return rows
+    is_hash = _CHECK in rows.collect_schema()
+    hash_ = pl.col(_KEY).fill_null(0) if is_hash else pl.col(_KEY).hash()
+    return rows.filter(hash_ % count == number)
 
 
 def _held(rows: pl.LazyFrame, scratch: Scratch) -> tuple[pl.LazyFrame, int]:
@@ -162,11 +168,11 @@ def _one_row_per_id(
     rows: pl.DataFrame, source: pl.LazyFrame, join: Join
 ) -> tuple[pl.DataFrame, bool]:
     """Also whether two ids share a key. Only the rows whose key repeats need any work."""
+    if are_distinct(rows[_KEY]):
+        return rows.drop(_LATEST, strict=False), False
     keys = np.sort(rows[_KEY].to_numpy())  # a copy: even a writable array may be a view
     repeated = pl.Series(np.unique(keys[1:][keys[1:] == keys[:-1]]))
     del keys
-    if repeated.is_empty():
-        return rows.drop(_LATEST, strict=False), False
     is_contested = rows[_KEY].is_in(repeated.implode())
     contested, id_ = rows.filter(is_contested), [name for name in (_KEY, _CHECK) if name in rows]
     if join.latest is not None:
