@@ -151,7 +151,7 @@ def measured(world, drawn, sizes):
             ids[1:].with_columns(**segment_columns(["s"], [pl.col("id").cast(pl.String)])),
         ]
     )
-    provides = {"label", "prediction", "costs"}
+    provides = {"label", "prediction", "costs", "order"}
     return [Evaluation(classes, SegmentIndex(index), own, provides) for own in counts]
 
 

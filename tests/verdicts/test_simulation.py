@@ -12,6 +12,7 @@ from benchmarks.simulate.worlds import Clusters
 QUICK = {
     "binary": ("recall", "mcc", "net_benefit"),
     "5 uneven classes": ("f1_macro", "f1_weighted"),
+    "12 even classes": ("kappa_linear",),
     "heavy-tailed weights": ("recall",),
     "positives weigh 19": ("accuracy",),
     "paired": ("f1",),
