@@ -14,19 +14,35 @@ class CmgateError(Exception):
     """A failure with a message for the user. Raised as is, it is neither config's nor data's."""
 
     exit_code: ClassVar[int] = 4
+    _hidden: str | None = None
 
     def __str__(self) -> str:
-        return self.marked.replace(_OPEN, "").replace(_CLOSE, "")
+        return _unmarked(super().__str__())
 
     @property
     def marked(self) -> str:
         """The message with the marks of `private`, to build another message from."""
-        return super().__str__()
+        return self._hidden or super().__str__()
+
+    @marked.setter
+    def marked(self, message: str) -> None:
+        self.args, self._hidden = (message,), None
 
     @property
     def shareable(self) -> str:
         """The message without the cells that it quotes."""
         return _PRIVATE.sub("", self.marked)
+
+    @property
+    def with_values(self) -> str:
+        """The whole message, even after `hide_values`."""
+        return _unmarked(self.marked)
+
+    def hide_values(self, hint: str) -> None:
+        """Take the cells out of the message. If it had any, end it with the hint."""
+        if self.shareable != self.with_values:
+            self._hidden = self.marked
+            self.args = (f"{self.shareable}\n{hint}",)
 
 
 class ConfigError(CmgateError):
@@ -46,7 +62,11 @@ def private(text: str) -> str:
 
     The message must read well without it: `f"has 3 bad rows{private(f', such as {cell}')}."`
     """
-    return _OPEN + text.replace(_OPEN, "").replace(_CLOSE, "") + _CLOSE
+    return _OPEN + _unmarked(text) + _CLOSE
+
+
+def _unmarked(text: str) -> str:
+    return text.replace(_OPEN, "").replace(_CLOSE, "")
 
 
 def quoted(value: object) -> str:

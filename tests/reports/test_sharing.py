@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
+import cmgate
 from cmgate.errors import DataError, private
 from cmgate.reports import View, github, render
 from cmgate.result.run_result import RunResult
@@ -59,3 +60,28 @@ def test_an_answer_in_free_text_is_no_class_name(monkeypatch):
     assert not any(CELL in report for report in (*shared, github.annotations(result)))
     assert all(name in shared[1] for name in ("big cat", "fox", "(hidden 2)"))
     assert CELL in render("markdown", result, View(show_values=True))
+
+
+def junk_table():
+    return pl.DataFrame({"label": ["a", "b"], "prediction": ["a", CELL]})
+
+
+JUNK_GATE = {
+    "columns": {"label": "label", "prediction": "prediction"},
+    "classes": ["a", "b"],
+    "checks": [{"metric": "accuracy", "min": 0}],
+}
+
+
+@pytest.mark.parametrize("command", ["check", "audit", "discover", "rows", "init"])
+def test_a_python_error_quotes_no_cell_on_github_actions(command, monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    with pytest.raises(DataError) as caught:
+        getattr(cmgate, command)(config=JUNK_GATE, data=junk_table())
+    assert CELL not in str(caught.getrepr(funcargs=True)) + repr(caught.value)
+    assert CELL in caught.value.with_values
+
+
+def test_a_python_error_quotes_cells_elsewhere():
+    with pytest.raises(DataError, match=CELL):
+        cmgate.check(JUNK_GATE, junk_table())

@@ -12,6 +12,7 @@ from cmgate.api.forks import fork_safe, note_run
 from cmgate.api.inputs import Inputs
 from cmgate.api.result import Result
 from cmgate.api.settings import Column, File, Moment, Settings, Time, Values, naming_settings
+from cmgate.api.shared_log import hiding_cells
 from cmgate.api.side_tables import taking_side_tables
 from cmgate.counting.engine import Progress
 from cmgate.errors import ConfigError
@@ -40,6 +41,7 @@ def _inputs(request: Request) -> Inputs:
 
 @naming_settings
 @fork_safe
+@hiding_cells
 @taking_side_tables
 def check(
     config: Config,
@@ -68,6 +70,7 @@ def check(
 
 @naming_settings
 @fork_safe
+@hiding_cells
 @taking_side_tables
 def audit(
     data: object = None,
@@ -117,6 +120,7 @@ def audit(
 
 @naming_settings
 @fork_safe
+@hiding_cells
 @taking_side_tables
 def discover(
     data: object = None,
@@ -141,6 +145,7 @@ def discover(
 
 
 @naming_settings
+@hiding_cells
 @taking_side_tables
 def rows(
     data: object = None,
@@ -196,6 +201,7 @@ def pick_rows(
 
 @naming_settings
 @fork_safe
+@hiding_cells
 @taking_side_tables
 def init(
     data: object = None,
@@ -215,6 +221,7 @@ def init(
 
 
 @naming_settings
+@hiding_cells
 @taking_side_tables
 def backtest(
     config: Config,

@@ -49,6 +49,7 @@ def fork_safe(function: Callable[Arguments, Returned]) -> Callable[Arguments, Re
 
     @wraps(function)
     def call(*args: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
+        __tracebackhide__ = True  # or pytest prints the arguments, which may be the table
         if not is_forked():
             return function(*args, **keywords)
         keywords.pop("progress", None)  # it cannot call back from there

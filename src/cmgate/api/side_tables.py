@@ -38,7 +38,7 @@ def taking_side_tables(function: Function) -> Function:
             try:
                 returned = function(*args, **settings)
             except CmgateError as error:
-                error.args = (_renamed(error.marked, names),)
+                error.marked = _renamed(error.marked, names)
                 raise
         return _without_files(returned, names) if isinstance(returned, RunResult) else returned
 

@@ -21,7 +21,7 @@ def explained(error: BaseException) -> CmgateError:
         terminal.warn(_inert(redact("".join(traceback.format_exception(error)))))
     match error:
         case CmgateError():
-            error.args = (redact(error.marked),)  # an address may stand where a file was expected
+            error.marked = redact(error.marked)  # an address may stand where a file was expected
             return error
         case typer.TyperException():
             context = getattr(error, "ctx", None)
