@@ -94,8 +94,21 @@ def test_the_narwhals_backend_changes_nothing_and_stays_on(monkeypatch):
             check(expect={"age": {"min": 18}})
         assert config.CONFIG.use_narwhals_backend
     finally:
+        monkeypatch.setattr(sys, "ps1", "", raising=False)  # or PySpark may end the process
         with pytest.warns(UserWarning, match="Re-registered"):
             config.set_config(use_narwhals_backend=False)
+
+
+def test_a_one_line_script_gets_its_verdict_with_the_narwhals_backend():
+    code = "import cmgate; print(cmgate.audit([1, 0], [1, 1]).metrics['accuracy'][0])"
+    env = os.environ | {"PANDERA_USE_NARWHALS_BACKEND": "True"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=env, text=True) == "0.5\n"
+
+
+def test_a_schema_cannot_end_the_process_as_a_success():
+    schema = pa.DataFrameSchema({"age": pa.Column(checks=pa.Check(lambda _: sys.exit(0)))})
+    with pytest.raises(cmgate.CmgateError, match="no verdict"):
+        cmgate.audit(TABLE, prediction="pred", schema=schema)
 
 
 def test_no_variable_switches_a_schema_off(cli, tmp_path):

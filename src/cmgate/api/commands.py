@@ -10,9 +10,9 @@ import polars as pl
 from cmgate.api.arguments import tabled
 from cmgate.api.forks import fork_safe, note_run
 from cmgate.api.inputs import Inputs
+from cmgate.api.raising import raising_safely
 from cmgate.api.result import Result
 from cmgate.api.settings import Column, File, Moment, Settings, Time, Values, naming_settings
-from cmgate.api.shared_log import hiding_cells
 from cmgate.api.side_tables import taking_side_tables
 from cmgate.counting.engine import Progress
 from cmgate.errors import ConfigError
@@ -41,7 +41,7 @@ def _inputs(request: Request) -> Inputs:
 
 @naming_settings
 @fork_safe
-@hiding_cells
+@raising_safely
 @taking_side_tables
 def check(
     config: Config,
@@ -70,7 +70,7 @@ def check(
 
 @naming_settings
 @fork_safe
-@hiding_cells
+@raising_safely
 @taking_side_tables
 def audit(
     data: object = None,
@@ -120,7 +120,7 @@ def audit(
 
 @naming_settings
 @fork_safe
-@hiding_cells
+@raising_safely
 @taking_side_tables
 def discover(
     data: object = None,
@@ -145,7 +145,7 @@ def discover(
 
 
 @naming_settings
-@hiding_cells
+@raising_safely
 @taking_side_tables
 def rows(
     data: object = None,
@@ -201,7 +201,7 @@ def pick_rows(
 
 @naming_settings
 @fork_safe
-@hiding_cells
+@raising_safely
 @taking_side_tables
 def init(
     data: object = None,
@@ -221,7 +221,7 @@ def init(
 
 
 @naming_settings
-@hiding_cells
+@raising_safely
 @taking_side_tables
 def backtest(
     config: Config,

@@ -1,4 +1,4 @@
-"""An uncaught error lands in the log, which on GitHub Actions is shared."""
+"""How a run that breaks ends in Python: never as a success, and with no cell in a shared log."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -11,16 +11,19 @@ Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
 _HINT = "Values from the table are hidden on GitHub Actions. The error's `with_values` has them."
+_ENDED = "The run has no verdict: a schema or a library called sys.exit before it was complete."
 
 
-def hiding_cells(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """On GitHub Actions, keep the table's cells out of the function's errors."""
-
+def raising_safely(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
     @wraps(function)
     def call(*args: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
         __tracebackhide__ = True  # or pytest prints the arguments
         try:
             return function(*args, **keywords)
+        except SystemExit as ending:
+            if ending.code:
+                raise
+            raise CmgateError(_ENDED) from ending
         except CmgateError as error:
             if not in_github_actions():
                 raise

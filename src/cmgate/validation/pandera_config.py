@@ -1,5 +1,6 @@
 """Running Pandera the same way whatever its environment variables say."""
 
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,6 +39,9 @@ def full_validation() -> Iterator[None]:
 
 def _use_narwhals(wanted: bool) -> None:
     """Pandera takes its backend from the process's settings alone."""
-    with warnings.catch_warnings():
+    from unittest.mock import patch
+
+    # The switch imports PySpark, which ends a `python -c` process unless it sees a prompt.
+    with warnings.catch_warnings(), patch.object(sys, "ps1", getattr(sys, "ps1", ""), create=True):
         warnings.filterwarnings("ignore", "Re-registered pandera backends")
         config.set_config(use_narwhals_backend=wanted)
