@@ -104,9 +104,9 @@ class Tab:
     def evaluate(self, expression):
         answer = self._firefox.send(
             "script.evaluate",
-            expression=f"JSON.stringify(({expression}) ?? null)",
+            expression=f"(async () => JSON.stringify((await ({expression})) ?? null))()",
             target={"context": self._context},
-            awaitPromise=False,
+            awaitPromise=True,
         )
         assert answer["type"] == "success", answer
         return json.loads(answer["result"]["value"])
@@ -126,8 +126,16 @@ class Tab:
         until(lambda: self.eval_on_selector(selector, "e => e?.checkVisibility()"))
 
     def click(self, selector):
-        middle = """e => {
-            e.scrollIntoView({block: "center"});
+        # Firefox scrolls to a field that was typed in a frame later, so wait until nothing moves.
+        middle = """async e => {
+            const frame = () => new Promise(requestAnimationFrame);
+            let top;
+            do {
+                e.scrollIntoView({block: "center"});
+                top = scrollY;
+                await frame();
+                await frame();
+            } while (top !== scrollY);
             const box = e.getClientRects()[0];
             return {x: Math.round(box.x + box.width / 2), y: Math.round(box.y + box.height / 2)};
         }"""

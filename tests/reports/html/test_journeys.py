@@ -43,7 +43,6 @@ def test_one_click_leads_from_a_breach_to_its_matrix(show_in_each):
     page.fill(FILTER, "US")
     assert texts(page, "#checks a") == ["See the confusion matrix of country=NO"]
     page.click("#checks a")
-    page.wait_for_selector(".opened .count")
     cells = samples.table().filter(country="NO").group_by("label", "prediction").len()
     expected = [str(size) for size in cells.sort("label", "prediction")["len"]]
     assert texts(page, ".opened .count") == expected
