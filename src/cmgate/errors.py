@@ -38,11 +38,13 @@ class CmgateError(Exception):
         """The whole message, even after `hide_values`."""
         return _unmarked(self.marked)
 
+    def without_values(self, hint: str) -> str:
+        """The shareable message, which ends with the hint if it left any cell out."""
+        return self.shareable if self.shareable == self.with_values else f"{self.shareable}\n{hint}"
+
     def hide_values(self, hint: str) -> None:
-        """Take the cells out of the message. If it had any, end it with the hint."""
-        if self.shareable != self.with_values:
-            self._hidden = self.marked
-            self.args = (f"{self.shareable}\n{hint}",)
+        """Make `without_values` the error's message."""
+        self.args, self._hidden = (self.without_values(hint),), self.marked
 
 
 class ConfigError(CmgateError):

@@ -44,9 +44,8 @@ def explained(error: BaseException) -> CmgateError:
 
 def announce(error: CmgateError, show_values: bool) -> None:
     """The log of GitHub Actions is shared, so there it quotes no cell unless asked to."""
-    message = str(error)
-    if sharing.in_github_actions() and not show_values and error.shareable != message:
-        message = f"{error.shareable}\n{sharing.HINT}"
+    hidden = sharing.in_github_actions() and not show_values
+    message = error.without_values(sharing.HINT) if hidden else str(error)
     terminal.warn(_inert(f"Error: {message}"))
 
 
